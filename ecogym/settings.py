@@ -1,0 +1,44 @@
+"""The base of every record of settings, and its one-line error messages."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from ecogym.errors import InputError, suggest
+
+
+def setting(default: Any, description: str, **limits: Any) -> Any:
+    """Declare a setting. The limits are pydantic's: `ge`, `gt`, `le` and `lt`."""
+    return Field(default, description=description, **limits)
+
+
+class Settings(BaseModel):
+    """Named, documented and checked values. Subclass it, and declare each value with `setting`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _numbers_are_unambiguous(cls, value: Any, info: Any) -> Any:
+        wanted = cls.model_fields[info.field_name].annotation
+        if isinstance(value, bool) and wanted in (int, float):
+            raise ValueError("must be a number")
+        if wanted is int and isinstance(value, float | str) and "." in str(value):  # 1.000 is a thousand to many
+            raise ValueError("must be a whole number, written with no point")
+        return value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
+        """Check `values`, or raise an `InputError` that names the first bad one as `prefix` + its key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "must")
+        if not problem["loc"]:
+            raise InputError(prefix + reason)
+        key = str(problem["loc"][0])
+        if problem["type"] == "extra_forbidden":
+            raise InputError(f"unknown setting {prefix + key!r}; {suggest(key, cls.model_fields)}")
+        raise InputError(f"{prefix}{key} = {values.get(key)!r}: {reason}")
