@@ -1,0 +1,12 @@
+"""Three artificial-life worlds for Gymnasium. Importing this package registers them, and loads nothing heavy."""
+
+from ecogym.baselines import expert, score
+from ecogym.errors import InputError
+from ecogym.registration import register
+
+__all__ = ["InputError", "expert", "register", "score"]
+__version__ = "0.1.0"
+
+register("EcoForage-v0", "ecogym.worlds.forage:Forage")
+register("EcoGrid-v0", "ecogym.worlds.grid:Grid")
+register("EcoStone-v0", "ecogym.worlds.stone:Stone")

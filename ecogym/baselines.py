@@ -1,0 +1,53 @@
+"""Fixed policies, between which anyone's agent can be placed."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ecogym.errors import InputError
+
+Policy = Callable[[Any], ArrayLike]
+
+
+def expert(env: gym.Env | gym.vector.VectorEnv) -> Policy:
+    """The world's hand-written policy, from one observation or a batch to actions. It has no memory and no `info`."""
+    if not hasattr(getattr(env.unwrapped, "world", None), "expert"):
+        raise InputError(f"{env.spec.id if env.spec else env} has no expert policy")
+    unwrapped: Any = env.unwrapped
+    return lambda observation: np.asarray(unwrapped.world.expert(np.asarray(observation)), np.float32)
+
+
+def score(
+    env_id: str,
+    policy: Policy | Literal["random", "expert"],
+    *,
+    lives: int = 100,
+    episodes: int = 70,
+    seed: int = 0,
+    **settings: Any,
+) -> NDArray[np.float64]:
+    """The total reward of each of `lives` lives of a policy that maps a batch of observations to actions.
+
+    The other keywords go to `gym.make_vec`.
+
+    >>> float(score("EcoGrid-v0", "expert", episodes=100).mean())
+    1000.0
+    """
+    if isinstance(policy, str) and policy not in ("random", "expert"):
+        raise InputError(f"policy = {policy!r}: must be 'random', 'expert' or a function")
+    if settings.get("max_episode_steps") == -1:
+        raise InputError("max_episode_steps = -1: episodes must end to be scored")
+    envs = gym.make_vec(env_id, lives, **settings)
+    envs.action_space.seed(seed)
+    act = policy if callable(policy) else expert(envs) if policy == "expert" else lambda _: envs.action_space.sample()
+    totals, ended = np.zeros(lives), np.zeros(lives, int)
+    observations, _ = envs.reset(seed=seed)
+    while (living := ended < episodes).any():
+        observations, rewards, terminated, truncated, _ = envs.step(act(observations))
+        totals += rewards * living
+        ended += terminated | truncated
+    envs.close()
+    return totals

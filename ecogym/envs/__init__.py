@@ -1,0 +1,1 @@
+"""The single and the vector env, each written once for all worlds."""

@@ -1,0 +1,128 @@
+"""What the single and the vector env share: a batch of worlds, its settings as attributes, seeding and copying."""
+
+import difflib
+import pkgutil
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
+
+from ecogym.envs.stage import Stage, seed_worlds
+from ecogym.errors import InputError
+from ecogym.lanes.batch import Batch
+from ecogym.lanes.kernels import Kernel
+from ecogym.lanes.layout import Layout, fields_of
+from ecogym.lanes.streams import fold_seeds
+from ecogym.worlds import World
+
+RENDER_MODES = ["human", "rgb_array"]
+
+
+class WorldHost:
+    """Holds `count` worlds. Each of their settings is an attribute, and assigning it takes effect at once."""
+
+    _unpicklable: ClassVar[tuple[str, ...]] = ("_stage", "_batch", "_advance")
+    world: World
+    render_mode: str | None
+
+    def _host(
+        self, world: str | type[World], settings: dict[str, Any], render_mode: str | None, count: int, width: int
+    ) -> None:
+        if render_mode not in (None, *RENDER_MODES):
+            raise InputError(f"render_mode = {render_mode!r}: must be None, 'human' or 'rgb_array'")
+        cls = pkgutil.resolve_name(world) if isinstance(world, str) else world
+        self.render_mode, self._count, self._width, self._started = render_mode, count, width, False
+        self._build(cls(cls.Settings.parse(settings)))
+
+    def _build(self, world: World) -> None:
+        self.world, self._stage = world, Stage(world)
+        self._batch = Batch(Layout(self._stage, self._width), self._count)
+        self._advance: Any = None  # the kernel, loaded at the first step
+
+    def _load(self, kernel: Kernel) -> None:
+        if not self._started:
+            raise ResetNeeded("call reset() before step()")
+        self._advance = self._batch.compiled(kernel)
+
+    def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
+        low, high = self.world.observation_range
+        return spaces.Box(low, high, (self.world.observations,)), spaces.Box(-1.0, 1.0, (self.world.actions,))
+
+    def _seed(self, indices: NDArray[np.intp], seeds: Any) -> None:
+        folded = fold_seeds(seeds)
+        if len(indices) and indices[-1] == self._count - 1 and self._width > 1:
+            padding = np.arange(self._count, self._batch.blocks * self._width)
+            indices, folded = np.append(indices, padding), np.append(folded, np.full(len(padding), folded[-1]))
+        self._batch.run(seed_worlds, self._batch.layout.first_slot[self.world.random.s0], indices, folded)
+
+    def _restart(self) -> None:
+        """Begin a new episode in every world."""
+        raise NotImplementedError
+
+    def snapshot(self, index: int = 0) -> Any:
+        """A copy of one env's state as plain values: `world` with its fields, `action`, `reward`, `episode`, `cycle`."""
+        return self._batch.snapshot(self._stage, range(self._count)[index])
+
+    def __getattr__(self, name: str) -> Any:
+        if "world" in vars(self) and name in self.world.Settings.model_fields:
+            return getattr(self.world.settings, name)
+        raise AttributeError(f"{type(self).__name__} has no attribute or setting {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name[0] != "_" and "world" in vars(self):
+            names = self.world.Settings.model_fields
+            if name in names:
+                return self._change(name, value)
+            if not hasattr(self, name) and (near := difflib.get_close_matches(name, names, n=1, cutoff=0.85)):
+                raise AttributeError(f"there is no setting {name!r}; did you mean {near[0]!r}?")
+        return super().__setattr__(name, value)
+
+    def _change(self, name: str, value: Any) -> None:
+        old_world, old_stage, old = self.world, self._stage, self._batch
+        settings = old_world.Settings.parse(dict(old_world.settings) | {name: value})
+        if settings == old_world.settings:
+            return
+        self._build(type(old_world)(settings))
+        afresh = name in old_world.structural or self._batch.state.shape != old.state.shape
+        if not afresh:
+            self._batch.state[:] = old.state
+        elif self._started:
+            self._batch.write(old.read(*_lasting(old_stage)), *_lasting(self._stage))
+            counters = self._batch.read(self._stage.cycle, self._stage.truncated)
+            self._restart()
+            self._batch.write(counters, self._stage.cycle, self._stage.truncated)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {name: value for name, value in vars(self).items() if name not in self._unpicklable}
+        return kept | {"_slots": self._batch.state}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: value for name, value in state.items() if name != "_slots"})
+        self._build(self.world)
+        self._batch.state[:] = state["_slots"]
+
+
+def _lasting(stage: Stage) -> list[Any]:
+    """The fields that outlive a new layout of the world."""
+    return [*fields_of(stage.world.random), stage.episode, stage.cycle, stage.truncated]
+
+
+def as_actions(given: Any, shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Any array or list of real numbers as float32. What is finite stays finite, for the kernel to check and clip."""
+    try:
+        actions = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"an action must be numbers of shape {shape}: {error}") from None
+    if actions.shape != shape or actions.dtype.kind not in "fiub":
+        raise InputError(
+            f"an action must be real numbers of shape {shape}, not {actions.dtype} of shape {actions.shape}"
+        )
+    if actions.dtype.kind == "f" and actions.itemsize > 4:
+        try:
+            with np.errstate(over="raise"):
+                return actions.astype(np.float32, order="C")
+        except FloatingPointError:
+            actions = np.where(np.isinf(actions), actions, actions.clip(-1, 1))
+    return actions.astype(np.float32, order="C")

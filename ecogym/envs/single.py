@@ -1,0 +1,57 @@
+"""Any world as a Gymnasium env."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from ecogym.envs.host import RENDER_MODES, WorldHost, as_actions
+from ecogym.envs.stage import advance_one
+from ecogym.errors import InputError
+from ecogym.worlds import World
+
+_FLOAT32 = np.dtype(np.float32)
+_RESET = np.empty(0, np.float32)
+_ONLY = np.zeros(1, np.intp)
+
+
+class WorldEnv(WorldHost, gym.Env):
+    """One world. `gym.make` adds the time limit; without one, an episode never ends.
+
+    The keywords are the world's settings. The world's own docstring describes the task.
+    """
+
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
+
+    def __init__(self, world: str | type[World], render_mode: str | None = None, **settings: Any) -> None:
+        self._host(world, settings, render_mode, count=1, width=1)
+        self.observation_space, self.action_space = self._spaces()
+        self._action_shape, self._observation_size = (self.world.actions,), self.world.observations
+        self._info_keys = tuple(vars(self.world.info))
+        self._seeded_with: np.random.Generator | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        super().reset(seed=seed)
+        if self.np_random is not self._seeded_with:
+            self._seed(_ONLY, [self.np_random.integers(2**63) if seed is None else seed])
+            self._seeded_with, self._started = self.np_random, True
+        return self._restart()
+
+    def _restart(self) -> Any:
+        observation = np.empty(self._observation_size, _FLOAT32)
+        _, _, info = self._batch.run(advance_one, _RESET, observation)
+        return observation, dict(zip(self._info_keys, info, strict=True))
+
+    def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        if type(action) is not np.ndarray or action.dtype is not _FLOAT32 or action.shape != self._action_shape:
+            action = as_actions(action, self._action_shape)
+        if self._advance is None:
+            self._load(advance_one)
+        batch, observation = self._batch, np.empty(self._observation_size, _FLOAT32)
+        finite, reward, info = self._advance(batch.state, batch.constants, action, observation)
+        if not finite:
+            raise InputError(f"an action must be finite, not {action}")
+        return observation, reward, False, False, dict(zip(self._info_keys, info))  # noqa: B905 (a keyword is slow)

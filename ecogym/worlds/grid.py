@@ -1,0 +1,128 @@
+"""Foraging on a grid.
+
+Nolfi and Parisi, "Desired answers do not correspond to good teaching inputs in ecological neural networks".
+"""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from ecogym.lanes import (
+    Lanes,
+    Row,
+    atan2_turns,
+    cos_turns,
+    floor,
+    fma,
+    minimum,
+    number,
+    rint,
+    row,
+    sin_turns,
+    sqrt,
+    where,
+)
+from ecogym.worlds import Settings, World, setting
+
+GONE = 1e6
+"""The x of eaten food: so far off the grid that it is never the nearest."""
+
+
+class GridSettings(Settings):
+    size: int = setting(40, "Cells along each side of the torus", ge=2, le=1_000)
+    food: int = setting(10, "Food elements at the start of an episode", ge=0, le=2_000)
+    max_stride: int = setting(5, "Most cells moved in one action", ge=0, le=1_000)
+
+    @model_validator(mode="after")
+    def _room_for_the_food(self) -> Self:
+        if self.food >= self.size**2:
+            raise ValueError(f"food = {self.food}: a grid of size {self.size} has room for at most {self.size**2 - 1}")
+        return self
+
+
+class Grid(World):
+    """`EcoGrid-v0`: land on the food that lies on a torus of cells.
+
+    | | |
+    |---|---|
+    | Observation | The nearest food's `[angle, distance]`: angle 0.5 ahead, more to the left; `[0.5, 1]` if none |
+    | Action | `[a, b]` in [-1, 1]: turn a × 90°, left positive, then move `max_stride` × (b + 1) / 2 cells |
+    | Reward | 1 for food on the landing cell. Eaten food is gone for the episode |
+
+    >>> import gymnasium as gym
+    >>> env = gym.make("ecogym:EcoGrid-v0", food=0)
+    >>> env.reset(seed=0)
+    (array([0.5, 1. ], dtype=float32), {})
+    """
+
+    Settings = GridSettings
+    observations = actions = 2
+    structural = ("size", "food")
+
+    def __init__(self, settings: GridSettings) -> None:
+        super().__init__(settings)
+        self.x, self.y = number(), number()
+        self.heading = number()  # in turns, anticlockwise from the x axis
+        self.food_x, self.food_y = row(settings.food, resizable=True), row(settings.food, resizable=True)
+        self.middle = settings.size // 2
+        self.farthest = self.middle * math.sqrt(2)
+
+    def reset(self) -> None:
+        size, food = self.settings.size, len(self.food_x)
+        self.x = self.y = self.middle
+        self.heading = self.random.uniform() - 0.5
+        # Floyd's sampling picks distinct cells with one draw each, however full the grid. They wait in food_x.
+        for i in range(food):
+            last = size * size - 1 - food + i
+            cell, taken = floor(self.random.uniform() * (last + 1)), False
+            for earlier in range(i):
+                taken |= self.food_x[earlier] == cell
+            self.food_x[i] = where(taken, last, cell)
+        for i in range(food):
+            cell = self.food_x[i] + (self.food_x[i] >= self.middle * size + self.middle)
+            self.food_y[i] = floor((cell + 0.5) / size)
+            self.food_x[i] = fma(self.food_y[i], -size, cell)
+
+    def act(self, action: Row) -> Lanes:
+        heading = fma(action[0], 0.25, self.heading)
+        self.heading = heading = heading - rint(heading)
+        half = self.settings.max_stride / 2
+        stride = floor(fma(action[1], half, half + 0.5))
+        self.x = x = self.wrap(self.x + floor(fma(stride, cos_turns(heading), 0.5)), 0)
+        self.y = y = self.wrap(self.y + floor(fma(stride, sin_turns(heading), 0.5)), 0)
+        ate = False
+        for i in range(len(self.food_x)):
+            here = (self.food_x[i] == x) & (self.food_y[i] == y)
+            self.food_x[i] = where(here, GONE, self.food_x[i])
+            ate |= here
+        return where(ate, 1.0, 0.0)
+
+    def sense(self) -> None:
+        x, y, size = self.x, self.y, self.settings.size
+        nearest, near_x, near_y = GONE, 0.0, 0.0
+        for i in range(len(self.food_x)):
+            dx, dy = self.food_x[i] - x, self.food_y[i] - y
+            across, up = minimum(abs(dx), size - abs(dx)), minimum(abs(dy), size - abs(dy))
+            squared = fma(across, across, up * up)
+            nearer = squared < nearest
+            nearest, near_x, near_y = (
+                where(nearer, squared, nearest),
+                where(nearer, dx, near_x),
+                where(nearer, dy, near_y),
+            )
+        angle = atan2_turns(self.wrap(near_y, -self.middle), self.wrap(near_x, -self.middle)) - self.heading
+        self.observation[0] = where(nearest < GONE, angle - rint(angle) + 0.5, 0.5)
+        self.observation[1] = minimum(sqrt(nearest) / self.farthest, 1.0)
+
+    def wrap(self, cell: Lanes, lowest: int) -> Lanes:
+        """The same place on the torus, among the `size` whole numbers from `lowest` up."""
+        return fma(floor((cell + (0.5 - lowest)) * (1 / self.settings.size)), -self.settings.size, cell)
+
+    def expert(self, observation: NDArray[np.float32]) -> NDArray[Any]:
+        """Face the nearest food and jump at it, turning on the spot while it is behind."""
+        turn = 4 * (observation[..., 0] - 0.5)
+        stride = observation[..., 1] * self.farthest * (np.abs(turn) <= 1)
+        return np.clip(np.stack([turn, 2 * stride / max(self.settings.max_stride, 1) - 1], axis=-1), -1, 1)

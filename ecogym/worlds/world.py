@@ -1,0 +1,47 @@
+"""What every world has, and what it must define."""
+
+from typing import Any, ClassVar
+
+from ecogym.lanes import Lanes, Record, Row, Stream, row
+from ecogym.settings import Settings
+
+
+class Info(Record):
+    """The numbers and flags that an env reports in `info`, by name."""
+
+    def __init__(self, **fields: Lanes) -> None:
+        vars(self).update(fields)
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(name)  # defined so that type checkers allow any name
+
+
+class World(Record):
+    """Rules for one organism, written as lane code. Drivers call `reset` or `act`, and then always `sense`, once.
+
+    An observation is `observations` numbers within `observation_range`. An action is `actions` numbers in [-1, 1].
+    A world may also define `expert(observations) -> actions`, in NumPy, over any leading axes.
+    """
+
+    Settings: ClassVar[type[Settings]] = Settings
+    observations: ClassVar[int]
+    actions: ClassVar[int]
+    observation_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    structural: ClassVar[tuple[str, ...]] = ()
+    """The settings that cannot change under an episode: assigning one lays the world out afresh."""
+
+    def __init__(self, settings: Any) -> None:
+        self.settings = settings
+        self.random = Stream()
+        self.observation = row(self.observations)
+        self.info = Info()
+
+    def reset(self) -> None:
+        """Begin an episode."""
+
+    def sense(self) -> None:
+        """Set `observation`, and any of `info` that goes with it."""
+
+    def act(self, action: Row) -> Lanes:
+        """Carry out an action that is already within [-1, 1], and return the reward."""
+        return 0.0
