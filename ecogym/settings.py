@@ -3,9 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from ecogym.errors import InputError, suggest
+
+OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int) else value)
+"""Annotates a tuple, so that a lone value may stand for a list of one."""
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:

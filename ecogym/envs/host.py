@@ -62,7 +62,7 @@ class WorldHost:
         raise NotImplementedError
 
     def snapshot(self, index: int = 0) -> Any:
-        """A copy of one env's state as plain values: `world` with its fields, `action`, `reward`, `episode`, `cycle`."""
+        """One env's state as plain values: `world` with its fields, `action`, `reward`, `episode`, `cycle`."""
         return self._batch.snapshot(self._stage, range(self._count)[index])
 
     def __getattr__(self, name: str) -> Any:

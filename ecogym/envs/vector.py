@@ -85,8 +85,7 @@ class WorldVectorEnv(WorldHost, VectorEnv):
             [stage.reward, *numbers.values()],
             [stage.terminated, stage.truncated, *flags.values()],
         ]
-        slots = [self._batch.layout.slots(*group) for group in groups]
-        self._slot_table = np.array([np.resize(row, max(map(len, slots))) for row in slots])
+        self._slot_table = self._batch.layout.slot_table(*groups)
         self._shapes = (self._count, world.observations), (1 + len(numbers), self._count), (2 + len(flags), self._count)
         # For each key of info: its mask's key, whether it is a flag, and its row in the kernel's output.
         self._info = [
@@ -173,7 +172,7 @@ class WorldVectorEnv(WorldHost, VectorEnv):
         return (getattr(self, name),) * self.num_envs
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Assign a setting, as in `SyncVectorEnv`: a list or tuple has a value for each env. Here those must be equal."""
+        """Assign a setting. As in `SyncVectorEnv`, a list has a value for each env; but here they must be equal."""
         if isinstance(values, list | tuple):
             if len(values) != self.num_envs or any(value != values[0] for value in values):
                 raise InputError(

@@ -71,7 +71,7 @@ def _mistake(file: str, line: int, reason: str) -> LaneCodeError:
 
 def _refuse_shared_randomness(function: Any) -> None:
     """Numba compiles `random` and `np.random`, but they would give every lane the same, unseeded number."""
-    named = None
+    named: Any = None
     for instruction in dis.get_instructions(function):
         if instruction.opname == "LOAD_GLOBAL":
             named = function.__globals__.get(instruction.argval)

@@ -1,6 +1,6 @@
 """Where a record's fields and constants lie in memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -58,6 +58,11 @@ class Layout:
     def slots(self, *fields: Field) -> NDArray[np.intp]:
         """The slots of these fields, in order."""
         return np.array([self.first_slot[field] + i for field in fields for i in range(field.length)], np.intp)
+
+    def slot_table(self, *groups: Iterable[Field]) -> NDArray[np.intp]:
+        """The slots of each group as one padded row, since one array is cheaper to pass to a kernel than several."""
+        rows = [self.slots(*group) for group in groups]
+        return np.array([np.resize(row, max(map(len, rows))) for row in rows], np.intp)
 
     def _describe(self, record: Record | Settings, base: int) -> RecordType:
         members, first_constant = {}, len(self._constants)

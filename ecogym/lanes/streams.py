@@ -21,7 +21,7 @@ WORLD, NEWBORN = 0, 1
 
 
 class Stream(Record):
-    """Random numbers. A lane's stream must advance only on that lane's own events, or its neighbours would affect it."""
+    """Random numbers. A lane must draw only on its own events, or its neighbours would affect it."""
 
     def __init__(self) -> None:
         self.s0: Lanes = Field("bits")

@@ -128,6 +128,6 @@ class Forage(World):
         return where(nearest < FAR, clip(fma(bearing, 2 * (LEFT - RIGHT), AHEAD), RIGHT, LEFT), NOTHING)
 
     def expert(self, observation: NDArray[np.float32]) -> NDArray[Any]:
-        """Turn right on seeing nothing, ignore impossible readings, and follow others, but gently: they may be noise."""
+        """Turn right on seeing nothing, ignore impossible readings, and follow others gently: they may be noise."""
         toward = np.clip((observation - AHEAD) / (LEFT - AHEAD), -0.4, 0.4)
         return np.where(observation == NOTHING, -1, toward * ((observation >= RIGHT) & (observation <= LEFT)))

@@ -1,19 +1,14 @@
 """What every world has, and what it must define."""
 
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from ecogym.lanes import Lanes, Record, Row, Stream, row
 from ecogym.settings import Settings
 
 
-class Info(Record):
+class Info(Record, SimpleNamespace):
     """The numbers and flags that an env reports in `info`, by name."""
-
-    def __init__(self, **fields: Lanes) -> None:
-        vars(self).update(fields)
-
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(name)  # defined so that type checkers allow any name
 
 
 class World(Record):

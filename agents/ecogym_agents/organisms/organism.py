@@ -1,0 +1,59 @@
+"""What every organism has, and what it must define."""
+
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+from pydantic import Field
+
+from ecogym.lanes import Lanes, Record, Row, Stream, number
+from ecogym.settings import OneOrMore, Settings, setting
+from ecogym_agents.networks import Module
+
+LayerSizes = Annotated[tuple[Annotated[int, Field(ge=1, le=1_000, strict=True)], ...], OneOrMore, Field(max_length=8)]
+"""The type of a setting that gives the units in each hidden layer: 7 or [7, 7]."""
+
+
+class Task(NamedTuple):
+    """What an organism may know of its life before birth."""
+
+    observations: int
+    """The numbers in a flattened observation."""
+    outputs: int
+    """The numbers that `act` returns: one for each dimension of a Box, or for each choice of a Discrete."""
+    cycles: int
+    """The longest that the life can be, infancy included."""
+
+
+class OrganismSettings(Settings):
+    inherit: Annotated[tuple[str, ...], OneOrMore] = setting((), "Learned modules whose weights at birth are genes")
+
+
+class Organism(Record):
+    """A named set of modules, written as lane code. Each cycle it acts, and then learns from what followed.
+
+    The genome, the traces, the ablations and the viewer's drawing all follow from the modules that `__init__` assigns.
+    """
+
+    Settings: ClassVar[type[OrganismSettings]] = OrganismSettings
+    fits: ClassVar[tuple[int, int] | None] = None
+    """The (observations, outputs) that it is made for, if it cannot size itself from the task."""
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The keys of `info` that it can see."""
+
+    def __init__(self, settings: Any, task: Task) -> None:
+        self.settings = settings
+        self.random = Stream()
+        self.age = number()  # cycles lived before this one
+
+    @property
+    def modules(self) -> dict[str, Module]:
+        """The modules by name, in the order of their genes."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, Module)}
+
+    def start_episode(self) -> None:
+        """Forget whatever should not outlast an episode."""
+
+    def act(self, observation: Row, info: Any) -> Lanes | Row:
+        """Return the outputs, each in [0, 1]. They are stretched over a Box; for a Discrete, the highest is chosen."""
+
+    def learn(self, observation: Row, reward: Lanes, info: Any) -> None:
+        """Learn from what the last action brought. This follows every action, an episode's last too."""

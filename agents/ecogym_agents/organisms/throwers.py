@@ -1,0 +1,61 @@
+"""The stone throwers.
+
+Caligiore, Tria and Parisi, "Some adaptive advantages of the ability to make predictions", section 3.
+"""
+
+from typing import Any
+
+from ecogym.errors import InputError
+from ecogym.lanes import Lanes, Row, minimum
+from ecogym_agents.organisms import Module, Organism, OrganismSettings, Task, setting
+from ecogym_agents.organisms.organism import LayerSizes
+
+
+class ThrowerSettings(OrganismSettings):
+    hidden: LayerSizes = setting((2,), "Units in each hidden layer of each network")
+    biases: bool = setting(True, "Whether units have a bias")
+
+
+class PredictiveSettings(ThrowerSettings):
+    learning_rate: float = setting(1.0, "The predictor's rate of backpropagation", ge=0, le=100)
+    practice: int = setting(1_500, "Trials from birth in which predictions are learned but not acted on", ge=0)
+
+
+class Thrower(Organism):
+    """The reactive thrower: a sensory-motor module turns the stone's weight and the prey's distance into a force."""
+
+    Settings = ThrowerSettings
+    fits = (2, 1)
+
+    def __init__(self, settings: ThrowerSettings, task: Task) -> None:
+        super().__init__(settings, task)
+        self.sensory_motor = Module(2, *settings.hidden, 1, biases=settings.biases)
+
+    def act(self, observation: Row, info: Any) -> Lanes | Row:
+        return self.sensory_motor.forward(observation)
+
+
+class Predictive(Thrower):
+    """Learns whether a planned throw will hit. An inherited link lets a predicted failure inhibit the throw."""
+
+    Settings = PredictiveSettings
+    reads = ("thrown", "hit")
+
+    def __init__(self, settings: PredictiveSettings, task: Task) -> None:
+        if task.cycles <= settings.practice:
+            raise InputError(
+                f"organism.practice = {settings.practice}: must be less than the life's {task.cycles} trials, "
+                "or the predictor is never used"
+            )
+        super().__init__(settings, task)
+        self.predictor = Module(3, *settings.hidden, 1, biases=settings.biases, learning_rate=settings.learning_rate)
+        self.implementation = Module(1, 1, biases=False, linear=True)
+
+    def act(self, observation: Row, info: Any) -> Lanes:
+        planned = self.sensory_motor.forward(observation)[0]
+        success = self.predictor.forward(observation, planned)[0]
+        failure = (self.age >= self.settings.practice) & (success < 0.5)
+        return minimum(planned + self.implementation.forward(failure)[0], 1.0)
+
+    def learn(self, observation: Row, reward: Lanes, info: Any) -> None:
+        self.predictor.learn_where(info.thrown, info.hit)
