@@ -1,0 +1,50 @@
+"""The built-in organisms and experiments, by name."""
+
+from typing import Any, NamedTuple
+
+_HERE = "ecogym_agents.organisms"
+ORGANISMS = {
+    "reactive": f"{_HERE}.foragers:Reactive",
+    "assisted": f"{_HERE}.foragers:Assisted",
+    "judging": f"{_HERE}.foragers:Judging",
+    "autonomous": f"{_HERE}.foragers:Autonomous",
+    "mental": f"{_HERE}.foragers:Mental",
+    "autoteaching": f"{_HERE}.teachers:AutoTeaching",
+    "aging": f"{_HERE}.teachers:Aging",
+    "thrower": f"{_HERE}.throwers:Thrower",
+    "predictive": f"{_HERE}.throwers:Predictive",
+    "feedforward": f"{_HERE}.feedforward:Feedforward",
+}
+
+
+class Builtin(NamedTuple):
+    summary: str
+    tables: dict[str, dict[str, Any]]
+
+
+def _forage(kind: str, **env: Any) -> dict[str, dict[str, Any]]:
+    return {"env": {"id": "EcoForage-v0", **env}, "organism": {"kind": kind}}
+
+
+def _grid(kind: str) -> dict[str, dict[str, Any]]:
+    evolution = {"parents": 20, "generations": 200, "mutated_genes": 4}
+    return {"env": {"id": "EcoGrid-v0"}, "organism": {"kind": kind}, "life": {"episodes": 100}, "evolution": evolution}
+
+
+def _stone(kind: str, **life: Any) -> dict[str, dict[str, Any]]:
+    return {"env": {"id": "EcoStone-v0"}, "organism": {"kind": kind}, "life": life, "evolution": {"generations": 5_000}}
+
+
+EXPERIMENTS = {
+    "forage-sighted": Builtin("Simulation 1, with no blind cycles", _forage("reactive", blind_probability=0.0)),
+    "forage-blind": Builtin("Simulation 1, with 30% blind cycles", _forage("reactive")),
+    "forage-assisted": Builtin("Simulation 2: told when to use its prediction", _forage("assisted")),
+    "forage-judging": Builtin("Simulation 3: judges when to use its prediction", _forage("judging")),
+    "forage-autonomous": Builtin("Simulation 4: gates observation and prediction itself", _forage("autonomous")),
+    "forage-mental": Builtin("The control: lives on its predictions alone", _forage("mental", blind_probability=0.0)),
+    "grid-autoteaching": Builtin("An evolved teacher trains a motor network", _grid("autoteaching")),
+    "grid-aging": Builtin("The teacher also knows its age", _grid("aging")),
+    "stone-reactive": Builtin("Throws without predicting", _stone("thrower")),
+    "stone-predictive": Builtin("Learns to predict misses, and may refuse them", _stone("predictive")),
+    "stone-infancy": Builtin("The same, after 30 unscored episodes", _stone("predictive", infancy=30)),
+}

@@ -1,0 +1,133 @@
+"""An experiment with its env and organism looked up, and checked against each other."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ecogym.errors import InputError, suggest
+from ecogym.fingerprint import fingerprint
+from ecogym_agents.experiments.builtin import ORGANISMS
+from ecogym_agents.experiments.habitat import Habitat
+from ecogym_agents.experiments.sections import MAX_CYCLES, MAX_GENES, AblationSettings, EvolutionSettings, LifeSettings
+from ecogym_agents.experiments.user_code import explain, find, name_of
+from ecogym_agents.networks import Module
+from ecogym_agents.organisms import Organism, Task
+
+
+class Plan:
+    def __init__(
+        self,
+        env: Mapping[str, Any],
+        organism: Mapping[str, Any],
+        life: LifeSettings,
+        ablation: AblationSettings,
+        folder: Path | None,
+    ) -> None:
+        self.life = life
+        self.habitat = habitat = Habitat(env, folder)
+        self.task = Task(habitat.observations, habitat.outputs, life.length * habitat.steps)
+        if self.task.cycles > MAX_CYCLES:
+            raise InputError(
+                f"a life of {life.length:,} episodes of {habitat.steps:,} cycles is past the limit of {MAX_CYCLES:,} "
+                "cycles"
+            )
+        kind = organism["kind"]
+        cls = _find_organism(kind, folder)
+        self._check_fit(kind if isinstance(kind, str) else cls.__name__, cls)
+        settings = cls.Settings.parse({key: value for key, value in organism.items() if key != "kind"}, "organism.")
+        self.organism_table = {"kind": kind} | settings.model_dump(mode="json")
+        self.organism = _build(cls, settings, self.task)
+        for module in self._named("organism.inherit", settings.inherit):
+            module.inherited = True
+        self._ablate(ablation)
+        self.driver = self._driver(ablation.drive)
+        self.genes = {name: module.weight_count for name, module in self.organism.modules.items() if module.inherited}
+        self.genome_size = sum(self.genes.values())
+
+    def _check_fit(self, kind: str, cls: type[Organism]) -> None:
+        if not self._fits(cls):
+            need = (
+                f"{cls.fits[0]} observation(s) and {cls.fits[1]} output(s)"
+                if cls.fits not in (None, self.task[:2])
+                else f"info keys {', '.join(cls.reads)}"
+            )
+            fitting = ", ".join(name for name in ORGANISMS if self._fits(_find_organism(name, None)))
+            raise InputError(
+                f"organism {kind!r} does not fit {self.habitat.spec.id}: it needs {need}. These fit: {fitting}"
+            )
+
+    def _fits(self, cls: type[Organism]) -> bool:
+        return cls.fits in (None, self.task[:2]) and all(key in self.habitat.info for key in cls.reads)
+
+    def _named(self, key: str, names: Iterable[str]) -> list[Module]:
+        modules = self.organism.modules
+        for name in names:
+            if name not in modules:
+                raise InputError(f"{key}: the organism has no module {name!r}; {suggest(name, modules)}")
+        return [modules[name] for name in names]
+
+    def _ablate(self, ablation: AblationSettings) -> None:
+        frozen = self._named("ablation.freeze", ablation.freeze)
+        for module in frozen if ablation.learning else self.organism.modules.values():
+            module.learning_rate = 0.0
+        for module, level in zip(self._named("ablation.hold", ablation.hold), ablation.hold.values(), strict=True):
+            module.hold(level)
+        for module in self._named("ablation.cut", ablation.cut):
+            module.hold(0.0)
+
+    def _driver(self, name: str) -> Module | None:
+        if not name:
+            return None
+        (module,) = self._named("ablation.drive", [name])
+        if len(module.output) != self.task.outputs:
+            raise InputError(
+                f"ablation.drive = {name!r}: it has {len(module.output)} outputs, "
+                f"but an action needs {self.task.outputs}"
+            )
+        return module
+
+    def check_evolution(self, evolution: EvolutionSettings) -> None:
+        """Refuse what this organism cannot be evolved with."""
+        if evolution.mutated_genes > self.genome_size:
+            raise InputError(
+                f"evolution.mutated_genes = {evolution.mutated_genes}: the genome has only {self.genome_size} genes"
+            )
+        for key in ("population", "generations"):
+            if (count := getattr(evolution, key)) * self.genome_size > MAX_GENES:
+                raise InputError(
+                    f"evolution.{key} = {count}: with {self.genome_size:,} genes, "
+                    f"the limit is {MAX_GENES // self.genome_size:,}"
+                )
+        if evolution.lamarckian and not any(
+            module.inherited and module.learns for module in self.organism.modules.values()
+        ):
+            raise InputError(
+                "evolution.lamarckian needs a module that is inherited and also learns; name one in organism.inherit"
+            )
+
+    @functools.cached_property
+    def code(self) -> list[list[str]]:
+        """The name and fingerprint of each class and wrapper that decides what a life scores."""
+        return [[name_of(code), fingerprint(code)] for code in (type(self.organism), *self.habitat.code)]
+
+
+def _find_organism(kind: Any, folder: Path | None) -> type[Organism]:
+    if isinstance(kind, str) and kind not in ORGANISMS and ":" not in kind:
+        raise InputError(f"unknown organism.kind {kind!r}; {suggest(kind, ORGANISMS)}")
+    cls = find(ORGANISMS.get(kind, kind), folder) if isinstance(kind, str) else kind
+    if not (isinstance(cls, type) and issubclass(cls, Organism)):
+        raise InputError(f"organism.kind = {kind!r}: must be a built-in kind or a subclass of Organism")
+    return cls
+
+
+def _build(cls: type[Organism], settings: Any, task: Task) -> Organism:
+    try:
+        organism = cls(settings, task)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot build {cls.__name__}: {explain(error)}") from error
+    if "age" not in vars(organism):
+        raise InputError(f"{cls.__name__}.__init__ must call super().__init__(settings, task)")
+    return organism

@@ -1,0 +1,60 @@
+"""The sections of an experiment whose keys do not depend on the env or the organism."""
+
+from typing import Annotated, Self
+
+from pydantic import model_validator
+
+from ecogym.settings import OneOrMore, Settings, setting
+
+MAX_CYCLES = 10_000_000
+"""Age is counted in float32, which is exact only up to 2**24."""
+MAX_GENES = 100_000_000
+"""The most genes in a population, and in a run's champions: 400 MB each."""
+
+Names = Annotated[tuple[str, ...], OneOrMore]
+
+
+class LifeSettings(Settings):
+    episodes: int = setting(70, "Scored episodes in a life", ge=1, le=1_000_000)
+    infancy: int = setting(0, "Unscored episodes before those", ge=0, le=1_000_000)
+
+    @property
+    def length(self) -> int:
+        """All the episodes in a life."""
+        return self.infancy + self.episodes
+
+
+class EvolutionSettings(Settings):
+    population: int = setting(100, "Organisms in a generation", ge=1, le=1_000_000)
+    parents: int = setting(
+        10,
+        "The best this many reproduce; where they do not divide the population, the better have one offspring more",
+        ge=1,
+    )
+    generations: int = setting(1_000, "Generations to evaluate", ge=1, le=1_000_000)
+    seed: int = setting(0, "Decides everything that is random in the run", ge=0, lt=2**63)
+    mutation_probability: float = setting(0.2, "The chance that each gene mutates", ge=0, le=1)
+    mutated_genes: int = setting(0, "If not 0, exactly this many distinct genes mutate instead", ge=0)
+    mutation_size: float = setting(1.0, "A mutation adds a uniform amount within ± this", ge=0, le=1e6)
+    mating_probability: float = setting(
+        0.5, "The chance that two offspring cross, if the toolbox has a `mate`", ge=0, le=1
+    )
+    lamarckian: bool = setting(False, "Offspring inherit what inherited modules learned during life")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.parents > self.population:
+            raise ValueError(f"parents = {self.parents}: must be at most the population, {self.population}")
+        if self.mutated_genes and self.mutation_probability != type(self).model_fields["mutation_probability"].default:
+            raise ValueError(
+                f"mutation_probability has no effect while mutated_genes = {self.mutated_genes}; set that to 0"
+            )
+        return self
+
+
+class AblationSettings(Settings):
+    learning: bool = setting(True, "false switches all learning off")
+    freeze: Names = setting((), "Modules that do not learn")
+    cut: Names = setting((), "Modules whose outputs are 0")
+    hold: dict[str, float] = setting({}, "Modules whose outputs are constant, as in `hold.predictor = 0.5`")
+    drive: str = setting("", "A module whose outputs move the organism, in place of its own choice")

@@ -1,0 +1,66 @@
+"""Find users' code by name, and give a name to code that was passed as an object."""
+
+import functools
+import importlib
+import pkgutil
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+
+from ecogym.errors import InputError
+
+_importing = threading.RLock()
+
+
+def name_of(code: Any) -> str:
+    """ "module:name" for a class or function, or for the one that a partial or a callable object stands on."""
+    while isinstance(code, functools.partial):
+        code = code.func
+    named = code if hasattr(code, "__qualname__") else type(code)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def find(name: str, folder: Path | None) -> Any:
+    """Import "module" or "module:name", looking in `folder` and in the current folder first."""
+    folders = [str(path) for path in (folder, Path.cwd()) if path]
+    with _importing:
+        _forget_namesake(name.partition(":")[0], folder)
+        sys.path[:0] = folders
+        importlib.invalidate_caches()
+        try:
+            return pkgutil.resolve_name(name)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"cannot load {name!r}: {explain(error)}{_advice(name)}") from error
+        finally:
+            for path in folders:
+                sys.path.remove(path)
+
+
+def _forget_namesake(module: str, folder: Path | None) -> None:
+    """Two experiments may each have their own my_organism.py."""
+    beside = folder / f"{module}.py" if folder else None
+    loaded = getattr(sys.modules.get(module), "__file__", None)
+    if beside and loaded and beside.is_file() and Path(loaded).resolve() != beside.resolve():
+        del sys.modules[module]
+
+
+def _advice(name: str) -> str:
+    defined_in_python = name.startswith("__main__:") or "<" in name
+    return "; it was defined in a script or notebook, so pass it again from Python" if defined_in_python else ""
+
+
+def explain(error: BaseException) -> str:
+    """An error raised by other people's code, with the innermost line of theirs, on one line."""
+    frames = traceback.extract_tb(error.__traceback__)
+    libraries = (
+        sys.prefix,
+        sys.base_prefix,
+        "<frozen",
+        *(str(Path(sys.modules[name].__path__[0])) for name in ("ecogym", "ecogym_agents")),
+    )
+    theirs = [f" ({frame.filename}:{frame.lineno})" for frame in frames if not frame.filename.startswith(libraries)]
+    return f"{type(error).__name__}: {' '.join(str(error).split())}{theirs[-1] if theirs else ''}"

@@ -1,0 +1,122 @@
+"""Turn genomes and seeds into a batch of newborns."""
+
+import weakref
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.typing import ArrayLike, NDArray
+
+from ecogym.errors import InputError, suggest
+from ecogym.lanes import fma
+from ecogym.lanes.batch import Batch, load_block
+from ecogym.lanes.kernels import array, kernel, open_block
+from ecogym.lanes.layout import Layout
+from ecogym.lanes.records import slots_of
+from ecogym.lanes.streams import NEWBORN, WORLD, fold_seeds, seed_lane
+from ecogym_agents.experiments.plan import Plan
+from ecogym_agents.life.body import Body
+
+_nurseries: "weakref.WeakKeyDictionary[Plan, dict[tuple[bool, int], Nursery]]" = weakref.WeakKeyDictionary()
+
+
+@kernel(array("intp"), array("intp"), types.intp, types.intp, array("float32", 2), array("uint64"))
+def _conceive(
+    state: Any, constants: Any, genes: Any, learned: Any, own_stream: int, world_stream: int, genomes: Any, seeds: Any
+) -> None:
+    width = state.shape[2]
+    for block in range(len(state) - 1):
+        load_block(state, block, genes, genomes)
+        for lane in range(width):
+            seed = seeds[min(block * width + lane, len(seeds) - 1)]
+            seed_lane(state[block], own_stream, lane, seed, NEWBORN)
+            if world_stream >= 0:
+                seed_lane(state[block], world_stream, lane, seed, WORLD)
+        body = open_block(state, constants, block)
+        slots = slots_of(body, state.shape[1])
+        for i in range(len(learned)):
+            slots[learned[i]] = fma(body.organism.random.uniform(), 2.0, -1.0)
+
+
+class Nursery:
+    """One plan's body, laid out at one width, with or without its world."""
+
+    @classmethod
+    def of(cls, plan: Plan, fused: bool, width: int) -> "Nursery":
+        made = _nurseries.setdefault(plan, {})
+        if (fused, width) not in made:
+            made[fused, width] = cls(plan, fused, width)
+        return made[fused, width]
+
+    def __init__(self, plan: Plan, fused: bool, width: int) -> None:
+        self.body = body = Body(plan, plan.habitat.world if fused else None)
+        self.layout = layout = Layout(body, width)
+        modules = body.organism.modules.values()
+        self.gene_fields = [field for module in modules if module.inherited for field in module.weights]
+        learned = [field for module in modules if not module.inherited for field in module.weights]
+        world_stream = layout.first_slot[body.world.random.s0] if body.world else -1
+        self._places = (
+            layout.slots(*self.gene_fields),
+            layout.slots(*learned),
+            layout.first_slot[body.organism.random.s0],
+            world_stream,
+        )
+        self.marks = layout.slots(body.in_episode, body.cycle, body.episode, body.reward)
+
+    def bear(self, newborns: "Newborns") -> Batch:
+        batch = Batch(self.layout, len(newborns))
+        batch.run(_conceive, *self._places, newborns.genomes, newborns.seeds)
+        for name, weights in newborns.weights.items():
+            batch.write(weights, *self.body.organism.modules[name].weights)
+        return batch
+
+
+class Newborns:
+    """Genomes, seeds and any given weights, a row for each life, in the form that compiled code can trust."""
+
+    def __init__(
+        self, genomes: NDArray[np.float32], seeds: NDArray[np.uint64], weights: dict[str, NDArray[np.float32]]
+    ) -> None:
+        self.genomes, self.seeds, self.weights = genomes, seeds, weights
+
+    @classmethod
+    def checked(
+        cls, plan: Plan, genomes: ArrayLike, seeds: Any, weights: Mapping[str, ArrayLike] | None = None
+    ) -> "Newborns":
+        if not np.iterable(seeds):
+            raise InputError(f"seeds must be a sequence with a seed for each life, not {seeds!r}")
+        folded, modules = fold_seeds(seeds), plan.organism.modules
+        for name in weights or {}:
+            if name not in modules:
+                raise InputError(f"weights: the organism has no module {name!r}; {suggest(name, modules)}")
+        given = {
+            name: _rows(f"weights[{name!r}]", rows, len(folded), modules[name].weight_count)
+            for name, rows in (weights or {}).items()
+        }
+        return cls(_rows("genomes", genomes, len(folded), plan.genome_size), folded, given)
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def __getitem__(self, part: slice) -> "Newborns":
+        return Newborns(self.genomes[part], self.seeds[part], {name: rows[part] for name, rows in self.weights.items()})
+
+
+def _rows(name: str, given: ArrayLike, count: int, size: int) -> NDArray[np.float32]:
+    """One row for all the lives, or a row for each."""
+    try:
+        values = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from None
+    if values.shape not in ((size,), (count, size)) or values.dtype.kind not in "fiu":
+        raise InputError(
+            f"for {count} seed(s), {name} must be numbers of shape ({count}, {size}) or ({size},), "
+            f"not {values.dtype} of shape {values.shape}"
+        )
+    if not np.isfinite(values).all():
+        raise InputError(f"{name} must be finite, but some values are NaN or infinite")
+    rows = np.empty((count, size), np.float32)
+    largest = np.finfo(np.float32).max
+    rows[:] = values if values.dtype == np.float32 else values.astype(float).clip(-largest, largest)
+    return rows

@@ -1,0 +1,152 @@
+"""Live many lives at once, by the fastest driver that is true to the experiment."""
+
+import contextlib
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ecogym.errors import InputError
+from ecogym.lanes.host import lane_width
+from ecogym_agents.experiments.experiment import Experiment
+from ecogym_agents.life.birth import Newborns, Nursery
+from ecogym_agents.life.diary import Contents, Diary, Trace
+from ecogym_agents.life.fused import live_fused
+from ecogym_agents.life.replay import Recording, Replay
+from ecogym_agents.life.stepwise import live_stepwise, make_envs
+from ecogym_agents.life.threads import share, worker_count
+
+MAX_LIVES = 10_000_000
+_BLOCKS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Lives:
+    """What came of some lives. Each array has a row for each life."""
+
+    fitness: NDArray[np.float64]
+    """The total reward after infancy."""
+    episode_rewards: NDArray[np.float64]
+    """The reward in each episode, infancy included."""
+    weights: dict[str, NDArray[np.float32]]
+    """Each module's weights at the end of life."""
+    trace: Trace
+    """What was asked for, as (lives, cycles, ...). Cycles after a life's end are NaN."""
+
+
+def evaluate(
+    experiment: Experiment, genomes: ArrayLike, seeds: Any, workers: int | None = None, *, fused: bool = True
+) -> NDArray[np.float64]:
+    """The fitness of one life for each seed. `genomes` has a row for each seed, or is one genome for them all.
+
+    The result never depends on `workers`, which is all cores by default, nor on `fused=False`, which steps even
+    one of our own worlds through Gymnasium.
+
+    >>> experiment = Experiment.load("forage-blind")
+    >>> evaluate(experiment, np.zeros(experiment.genome_size), seeds=range(3)).shape
+    (3,)
+    """
+    parts = _Cohort(experiment, genomes, seeds, None, fused).live(workers)
+    return np.concatenate([np.empty(0), *(part.fitness for part in parts)])
+
+
+def live(
+    experiment: Experiment,
+    genomes: ArrayLike,
+    seeds: Any,
+    workers: int | None = None,
+    *,
+    weights: Mapping[str, ArrayLike] | None = None,
+    trace: bool | Collection[str] = False,
+    fused: bool = True,
+) -> Lives:
+    """The lives that `evaluate` scores, with each episode's reward, the weights at the end, and a trace if asked.
+
+    `weights` gives some modules, by name, their weights at birth. `trace` is True, or the names to record.
+    """
+    return _Cohort(experiment, genomes, seeds, weights, fused).study(trace, workers)
+
+
+def rehearse(
+    experiment: Experiment,
+    genomes: ArrayLike,
+    seeds: Any,
+    recording: Mapping[str, ArrayLike],
+    *,
+    weights: Mapping[str, ArrayLike] | None = None,
+    trace: bool | Collection[str] = False,
+) -> Lives:
+    """Like `live`, but the organisms act and learn on recorded experience, which their actions do not change.
+
+    `recording` is a trace, or as little as `{"observation": array}`. Rewards, and so fitness, are the recorded ones.
+    """
+    return _Cohort(experiment, genomes, seeds, weights, False, recording).study(trace, 1)
+
+
+class _Cohort:
+    """Lives that are lived a few blocks at a time, so that their state stays small and threads can share them."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        genomes: ArrayLike,
+        seeds: Any,
+        weights: Mapping[str, ArrayLike] | None,
+        fused: bool,
+        recording: Mapping[str, ArrayLike] | None = None,
+    ) -> None:
+        self.plan = plan = experiment.plan
+        if hasattr(seeds, "__len__") and len(seeds) > MAX_LIVES:
+            raise InputError(f"{len(seeds):,} lives are past the limit of {MAX_LIVES:,} in one call")
+        self.newborns = Newborns.checked(plan, genomes, seeds, weights)
+        self.fused = fused and plan.habitat.world is not None
+        self.nursery = Nursery.of(plan, self.fused, _width(experiment, self.fused))
+        self.recording = None if recording is None else Recording(plan, recording, len(self.newborns))
+        self.episodes = self.recording.episodes if self.recording else plan.life.length
+        self.cycles = self.recording.cycles if self.recording else plan.task.cycles
+        self.contents: Contents | None = None
+
+    def study(self, trace: bool | Collection[str], workers: int | None) -> Lives:
+        if not len(self.newborns):
+            raise InputError("there must be at least one seed")
+        self.contents = Contents(self.nursery.body, trace)
+        self.contents.check_size(len(self.newborns), self.cycles)
+        parts = self.live(workers)
+        return Lives(
+            np.concatenate([part.fitness for part in parts]),
+            np.concatenate([part.episode_rewards for part in parts]),
+            {name: np.concatenate([part.weights[name] for part in parts]) for name in parts[0].weights},
+            {name: np.concatenate([part.trace[name] for part in parts]) for name in parts[0].trace},
+        )
+
+    def live(self, workers: int | None) -> list[Lives]:
+        # Stepping an env holds the GIL, so more threads would only slow the Gymnasium life.
+        workers = min(worker_count(workers), MAX_LIVES if self.fused else 1)
+        count, width = len(self.newborns), self.nursery.layout.width
+        size = width * min(_BLOCKS_AT_ONCE, max(1, -(-count // (width * workers))))
+        return share(self._live_part, [slice(start, start + size) for start in range(0, count, size)], workers)
+
+    def _live_part(self, part: slice, stop: threading.Event) -> Lives:
+        newborns, body = self.newborns[part], self.nursery.body
+        batch = self.nursery.bear(newborns)
+        diary = Diary(self.nursery, batch, self.contents, self.episodes, self.cycles)
+        if self.fused:
+            live_fused(batch, diary, self.cycles, stop)
+        elif self.recording:
+            replay = Replay(self.recording, part)
+            batch.write(replay.last_episode, body.last_episode)
+            live_stepwise(body, batch, diary, replay, newborns.seeds)
+        else:
+            with contextlib.closing(make_envs(self.plan, batch.count)) as envs:
+                live_stepwise(body, batch, diary, envs, newborns.seeds)
+        modules = body.organism.modules if self.contents else {}
+        weights = {name: batch.read(*module.weights) for name, module in modules.items()}
+        return Lives(diary.fitness, diary.episode_rewards, weights, diary.trace())
+
+
+def _width(experiment: Experiment, fused: bool) -> int:
+    """Several registers hide a cycle's latency. Each width is compiled anew, so an experiment keeps to one."""
+    return lane_width(registers=4 if fused and experiment.evolution.population > lane_width(registers=1) else 1)

@@ -1,0 +1,91 @@
+"""Recorded experience, played back as if it were a vector env that ignores its actions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ecogym.errors import InputError
+from ecogym_agents.experiments.plan import Plan
+
+
+class Recording:
+    """A trace, checked and filled out. Only "observation" is needed, and the keys of info that the organism reads."""
+
+    def __init__(self, plan: Plan, trace: Mapping[str, ArrayLike], lives: int) -> None:
+        self.plan = plan
+        for name in (
+            "observation",
+            *(f"{when}.{key}" for key in plan.organism.reads for when in ("info", "next_info")),
+        ):
+            if name not in trace:
+                raise InputError(f"this organism needs {name!r} in the recording")
+        seen = np.asarray(trace["observation"], np.float32)
+        if seen.ndim not in (2, 3) or seen.shape[-1] != plan.task.observations or not seen.shape[-2]:
+            raise InputError(
+                f"a recording's observation must have shape ([lives,] cycles, {plan.task.observations}), "
+                f"not {seen.shape}"
+            )
+        self.cycles = cycles = seen.shape[-2]
+        defaults: dict[str, ArrayLike] = {
+            "next_observation": seen[..., np.minimum(np.arange(cycles) + 1, cycles - 1), :],
+            "reward": 0,
+            "episode": np.arange(cycles) // plan.habitat.steps,
+        }
+        self.columns = {}
+        for name, values in (defaults | dict(trace)).items():
+            if name in ("observation", *defaults) or name.startswith(("info.", "next_info.")):
+                shape = (
+                    (lives, cycles, seen.shape[-1]) if name in ("observation", "next_observation") else (lives, cycles)
+                )
+                try:
+                    self.columns[name] = np.broadcast_to(np.asarray(values, np.float32), shape)
+                except ValueError:
+                    raise InputError(
+                        f"the recording's {name} has shape {np.shape(values)}, which does not fit {shape}"
+                    ) from None
+        episode = self.columns["episode"]
+        lived = ~np.isnan(episode)
+        if not lived[:, 0].all() or (lived[:, 1:] > lived[:, :-1]).any():
+            raise InputError("a recording's episode may be NaN only after the life's end")
+        # Counted afresh, so that any numbering will do.
+        changes = (np.diff(episode, prepend=episode[:, :1]) != 0) & lived
+        self.episode, self.lived = np.cumsum(changes, axis=1), lived
+        self.episodes = int(self.episode.max(initial=0)) + 1
+
+
+class Replay:
+    """The part of a vector env's interface that the Gymnasium life uses."""
+
+    def __init__(self, recording: Recording, part: slice) -> None:
+        self.single_action_space = recording.plan.habitat.action_space
+        columns, episode = {name: values[part] for name, values in recording.columns.items()}, recording.episode[part]
+        self.last_episode = episode[:, -1:]
+        life, cycle = np.nonzero(recording.lived[part])
+        step = cycle + episode[life, cycle] + 1  # each episode also takes one step to reset
+        last = np.append((np.diff(life) != 0) | (np.diff(step) != 1), True)  # the cycles that end an episode
+
+        def unroll(before: str, after: str) -> NDArray[np.float32]:
+            steps = np.zeros((step.max() + 1, len(episode), *columns[after].shape[2:]), np.float32)
+            steps[step - 1, life] = columns[before][life, cycle]
+            steps[step[last], life[last]] = columns[after][life[last], cycle[last]]
+            return steps
+
+        self._observations = unroll("observation", "next_observation")
+        keys = [
+            key for key in recording.plan.habitat.info if f"info.{key}" in columns and f"next_info.{key}" in columns
+        ]
+        self._info = {key: unroll(f"info.{key}", f"next_info.{key}") for key in keys}
+        self._rewards, self._ends = np.zeros(self._observations.shape[:2]), np.zeros(self._observations.shape[:2], bool)
+        self._rewards[step, life], self._ends[step, life] = columns["reward"][life, cycle], last
+        self._now = -1
+
+    def reset(self, seed: Any) -> tuple[Any, ...]:
+        observations, *_, info = self.step(None)
+        return observations, info
+
+    def step(self, actions: Any) -> tuple[Any, ...]:
+        self._now = now = self._now + 1
+        info = {key: values[now] for key, values in self._info.items()}
+        return self._observations[now], self._rewards[now], self._ends[now], self._ends[now], info
