@@ -1,0 +1,3 @@
+from ecogym_agents.cli import main
+
+main()

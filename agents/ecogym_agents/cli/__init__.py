@@ -1,0 +1,34 @@
+"""The `ecogym` command: parse, call, print. Commands import what they need only when they run, so --help is quick."""
+
+import logging
+import sys
+
+import typer
+
+from ecogym.errors import InputError
+from ecogym_agents.cli import catalogue, evolving
+from ecogym_agents.cli.terminal import Notices, say
+
+app = typer.Typer(
+    help="Evolve networks that learn during life. Start with: ecogym evolve forage-autonomous",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command("list")(catalogue.list_)
+for command in (evolving.evolve, evolving.evaluate, evolving.plot):
+    app.command()(command)
+
+
+def main() -> None:
+    log = logging.getLogger("ecogym")
+    log.addHandler(Notices())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="ecogym")
+    except InputError as error:
+        say(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,107 @@
+"""`ecogym evolve`, `evaluate` and `plot`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import ecogym_agents
+from ecogym_agents.cli.terminal import (
+    ExperimentArgument,
+    SetOption,
+    WorkersOption,
+    command_line,
+    progress_bar,
+    results,
+    resumable,
+    show,
+    table,
+)
+from ecogym_agents.experiments.reading import read_assignments
+
+RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
+
+
+def evolve(
+    experiment: ExperimentArgument,
+    out: Annotated[Path | None, typer.Option(help="The run folder; by default, one under runs/.")] = None,
+    seed: Annotated[int | None, typer.Option(help="Short for --set evolution.seed=N.")] = None,
+    generations: Annotated[int | None, typer.Option(help="Short for --set evolution.generations=N.")] = None,
+    start: Annotated[Path | None, typer.Option("--from", help="A run whose last population to start from.")] = None,
+    workers: WorkersOption = None,
+    assignments: SetOption = None,
+) -> None:
+    """Evolve an experiment. The same command resumes it, or extends it when given more generations."""
+    with resumable():
+        from ecogym_agents.runs.folder import default_name
+        from ecogym_agents.runs.scoring import score_champion
+
+        shortcuts = {"evolution.seed": seed, "evolution.generations": generations}
+        overrides = read_assignments(assignments or []) | {
+            key: value for key, value in shortcuts.items() if value is not None
+        }
+        loaded = ecogym_agents.Experiment.load(experiment, overrides)
+        origin = ecogym_agents.load(start) if start else None
+        out = out or Path("runs", default_name(loaded, origin))
+        bar = progress_bar()
+        task = bar.add_task(loaded.name, total=loaded.evolution.generations, note="")
+
+        def advance(row: Any) -> None:
+            bar.start()  # only now, so that a refusal is the only line
+            bar.update(task, completed=row["generation"] + 1, note=f"mean {row['mean']:.1f}, best {row['best']:.1f}")
+
+        try:
+            run = ecogym_agents.evolve(loaded, out, start=origin, workers=workers, progress=advance)
+        finally:
+            if bar.live.is_started:
+                bar.stop()
+        show(f"{run.generations:,} generations in {out}\n")
+        _show_scores(score_champion(run, workers=workers))
+    show("\nNext:")
+    show(f"  {command_line('watch', out)}")
+    show(f"  {command_line('plot', out)}")
+    module = list(loaded.plan.organism.modules)[-1]
+    show(f"  {command_line('evaluate', out, '--set', f'ablation.cut={module}')}")
+
+
+def evaluate(
+    run: RunArgument,
+    lives: Annotated[
+        int | None, typer.Option(help="Fresh lives: by default 1,000, or 32 in an env that is not fused.")
+    ] = None,
+    assignments: SetOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    workers: WorkersOption = None,
+) -> None:
+    """Score a run's champion on fresh lives. With --set, ask what a module or a setting contributes."""
+    from ecogym_agents.runs.scoring import score_champion
+
+    scores = score_champion(ecogym_agents.load(run), read_assignments(assignments or []), lives, workers)
+    if as_json:
+        print(json.dumps(scores.pop("champion") | scores, indent=2))
+    else:
+        _show_scores(scores)
+
+
+def plot(
+    runs: Annotated[list[Path], typer.Argument(help="Run folders.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A .png, .svg or .pdf file; by default fitness.png in the first run's folder.")
+    ] = None,
+) -> None:
+    """Plot fitness over generations. Runs that differ only in their seed are averaged."""
+    out = out or runs[0] / ("fitness.png" if len(runs) == 1 else "comparison.png")
+    ecogym_agents.plot(runs, out=out)
+    show(f"Wrote {out}")
+
+
+def _show_scores(scores: dict[str, Any]) -> None:
+    listing = table("On fresh lives", "Mean", "± s.e.", "Lives")
+    for column in listing.columns[1:]:
+        column.justify = "right"
+    names = {"champion": "champion, with --set", "unchanged": "champion, as evolved"} if "unchanged" in scores else {}
+    for name, score in scores.items():
+        error = "" if score["standard_error"] is None else f"{score['standard_error']:.1f}"
+        listing.add_row(names.get(name, name), f"{score['mean']:.1f}", error, f"{score['lives']:,}")
+    results.print(listing)

@@ -1,0 +1,85 @@
+"""What the commands share: options, messages and the progress bar. Results go to stdout, and the rest to stderr."""
+
+import contextlib
+import logging
+import os
+import shlex
+import subprocess
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+results = Console(markup=False, highlight=False, emoji=False)
+messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
+
+ExperimentArgument = Annotated[str, typer.Argument(help="A built-in name (see `ecogym list`) or a TOML file.")]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Override a setting. Repeat it for more.")
+]
+WorkersOption = Annotated[
+    int | None, typer.Option(help="Threads to use; all cores by default. Results never depend on it.")
+]
+
+
+def say(message: str) -> None:
+    messages.print(message, soft_wrap=True)
+
+
+def show(line: str = "") -> None:
+    results.print(line, soft_wrap=True)
+
+
+def table(*columns: str) -> Table:
+    made = Table(box=None, header_style="bold", pad_edge=False)
+    for column in columns:
+        made.add_column(column, overflow="fold")
+    return made
+
+
+def command_line(*words: Any) -> str:
+    """An `ecogym` command, quoted for this system's shell."""
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(["ecogym", *map(str, words)])
+
+
+def progress_bar() -> Progress:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=24),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    return Progress(*columns, TextColumn("{task.fields[note]}", markup=False), console=messages, refresh_per_second=5)
+
+
+@contextlib.contextmanager
+def resumable() -> Iterator[None]:
+    """Say how to go on after Ctrl-C or a failure to write."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("Stopped. Run the same command again to resume.")
+        raise typer.Exit(130) from None
+    except OSError as error:
+        raise OSError(
+            error.errno,
+            f"{error.strerror or error}. Put that right, then run the same command again to resume.",
+            error.filename,
+        ) from error
+
+
+class Notices(logging.Handler):
+    """Prints each of the library's log messages once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            say(message)

@@ -1,0 +1,1 @@
+"""The papers' genetic algorithm, on DEAP."""

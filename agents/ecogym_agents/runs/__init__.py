@@ -1,0 +1,1 @@
+"""Runs: evolving an experiment, and keeping it in a folder that resumes."""

@@ -1,0 +1,118 @@
+"""A run's folder. The checkpoint is the only truth; the other files are made from it."""
+
+import contextlib
+import hashlib
+import json
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import tomli_w
+
+from ecogym.errors import InputError
+from ecogym_agents.experiments.experiment import Experiment, flatten
+from ecogym_agents.files import PARTIAL, csv_bytes, write_atomically
+from ecogym_agents.runs.run import CHECKPOINT, Run, load
+
+log = logging.getLogger("ecogym")
+LOCK = ".lock"
+_HARMLESS = {LOCK, CHECKPOINT + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_LONGEST_NAME = 100
+
+
+def default_name(experiment: Experiment, start: Run | None = None) -> str:
+    """A name that Windows allows, from the experiment, its seed and its changed settings. More generations keep it."""
+    changes = {
+        key: value
+        for key, value in experiment.changes.items()
+        if key not in ("evolution.seed", "evolution.generations")
+    }
+    parts = [
+        f"{key.partition('.')[2]}={str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in changes.items()
+    ]
+    parts += [f"from-{digest(start.population.tobytes())}"] if start else []
+    name = "-".join([experiment.name, f"seed{experiment.evolution.seed}", *parts])
+    safe = re.sub(r"[^\w.=-]+", "_", name).encode()[:_LONGEST_NAME].decode(errors="ignore").rstrip("._")
+    return name if safe == name else f"{safe}-{digest(name.encode())}"
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:10]
+
+
+def identity(experiment: Experiment) -> dict[str, Any]:
+    """The settings that make a run what it is: all but how long it goes on."""
+    settings = flatten(experiment.settings)
+    del settings["evolution.generations"]
+    return json.loads(json.dumps(settings))
+
+
+@contextlib.contextmanager
+def claim(folder: Path, fresh: Run) -> Iterator[Run]:
+    """Hold a folder for writing, and give the run to continue: the stored one, or else `fresh`."""
+    _experiment_toml(fresh)  # refuses what cannot be stored
+    _stored(folder, fresh)  # before the lock file is made, so that a refused folder is left as it was
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        yield _stored(folder, fresh) or fresh
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """An OS lock, which even a kill releases."""
+    try:
+        held = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another process is writing to {folder}; wait for it, or use another folder") from None
+    with held:
+        yield
+
+
+def _stored(folder: Path, fresh: Run) -> Run | None:
+    if not (folder / CHECKPOINT).exists():
+        if folder.exists() and (not folder.is_dir() or any(path.name not in _HARMLESS for path in folder.iterdir())):
+            raise InputError(
+                f"{folder} exists and is not a run folder (it has no {CHECKPOINT}); use a new or empty folder"
+            )
+        return None
+    stored = load(folder)
+    if difference := _difference(stored, fresh):
+        raise InputError(f"{folder} holds a different run: {difference}. Use another folder")
+    return stored
+
+
+def _difference(stored: Run, fresh: Run) -> str | None:
+    old, new = identity(stored.experiment), identity(fresh.experiment)
+    for key in old | new:
+        if old.get(key) != new.get(key):
+            return f"its {key} is {old.get(key, 'not set')!r}, not {new.get(key, 'unset')!r}"
+    if stored.provenance["start"] != fresh.provenance["start"]:
+        return "it began from another population"
+    then, now = (run.provenance["code"] + run.provenance["operators"] for run in (stored, fresh))
+    for name, _ in (code for code in then if code not in now):
+        return f"{name} has changed since" if name in dict(now) else f"it used {name}, which was not supplied again"
+    return next((f"it did not use {code[0]}" for code in now if code not in then), None)
+
+
+def save(run: Run) -> None:
+    """Write a run into its folder, which the caller has claimed."""
+    assert run.folder
+    write_atomically(run.folder / CHECKPOINT, run.to_bytes())
+    history = csv_bytes(run.history, zip(*(column.tolist() for column in run.history.values()), strict=True))
+    for name, content in {"experiment.toml": _experiment_toml(run), "history.csv": history}.items():
+        try:
+            write_atomically(run.folder / name, content)
+        except PermissionError:
+            log.warning("%s is open in another program, so it was not updated. The run is safe.", run.folder / name)
+
+
+def _experiment_toml(run: Run) -> bytes:
+    code = run.code_folder()
+    try:
+        return tomli_w.dumps(({"code": code} if code else {}) | run.experiment.settings).encode()
+    except TypeError as error:
+        raise InputError(f"a run folder can only hold settings that TOML can: {error}") from None

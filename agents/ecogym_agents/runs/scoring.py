@@ -1,0 +1,49 @@
+"""Place a run's champion between the fixed policies, on lives that played no part in choosing it."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import ecogym
+from ecogym.errors import InputError
+from ecogym_agents.experiments.experiment import Experiment
+from ecogym_agents.life.lives import MAX_LIVES, evaluate
+from ecogym_agents.runs.run import Run
+
+FUSED_LIVES, STEPPED_LIVES = 1_000, 32
+_BASELINE_LIVES = 256
+
+
+def score_champion(
+    run: Run, overrides: dict[str, Any] | None = None, lives: int | None = None, workers: int | None = None
+) -> dict[str, Any]:
+    """The mean and its standard error for the champion and, in one of our worlds, for random actions and the expert.
+
+    With `overrides`, `unchanged` is the champion's score on the same seeds without them.
+    """
+    experiment = run.variant(overrides)
+    world = experiment.plan.habitat.world
+    if lives is None:
+        lives = FUSED_LIVES if world else STEPPED_LIVES
+    if not 1 <= lives <= MAX_LIVES:
+        raise InputError(f"lives = {lives}: must be from 1 to {MAX_LIVES:,}")
+    seeds = np.arange(lives, dtype=np.uint64)
+    scores = {"champion": evaluate(experiment, run.champion, seeds, workers)}
+    if overrides:
+        scores["unchanged"] = evaluate(run.experiment, run.champion, seeds, workers)
+    if world:
+        for policy in ("random", "expert") if hasattr(world, "expert") else ("random",):
+            scores[policy] = _baseline(experiment, policy, min(lives, _BASELINE_LIVES))
+    return {name: _summary(values) for name, values in scores.items()}
+
+
+def _baseline(experiment: Experiment, policy: Any, lives: int) -> NDArray[np.float64]:
+    habitat = experiment.plan.habitat
+    return ecogym.score(habitat.spec.id, policy, lives=lives, episodes=experiment.life.episodes, **habitat.keywords)
+
+
+def _summary(scores: NDArray[np.float64]) -> dict[str, Any]:
+    error = float(scores.std(ddof=1)) / math.sqrt(len(scores)) if len(scores) > 1 else None
+    return {"mean": float(scores.mean()), "standard_error": error, "lives": len(scores)}
