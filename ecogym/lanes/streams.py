@@ -59,7 +59,7 @@ def seed_lane(block: Any, first_slot: int, lane: int, seed: Any, purpose: int) -
 
 def fold_seeds(seeds: Iterable[Any]) -> NDArray[np.uint64]:
     """Seeds as 64 bits each. A larger one is hashed, so that all its bits count."""
-    if isinstance(seeds, np.ndarray) and seeds.dtype.kind == "u":
+    if isinstance(seeds, np.ndarray) and seeds.ndim == 1 and seeds.dtype.kind in "iu" and not (seeds < 0).any():
         return seeds.astype(np.uint64)
     return np.array([_fold(seed) for seed in seeds], dtype=np.uint64)
 

@@ -23,6 +23,7 @@ from ecogym_agents.runs import folder
 from ecogym_agents.runs.run import Run, load
 
 SAVE_EVERY_SECONDS = 2.0
+SAVE_EVERY_WRITES = 30  # a long history takes longer to write, so it is written less often
 COLUMNS = ("generation", "mean", "best", "median", "worst")
 
 Measure = Callable[[NDArray[np.float32], NDArray[np.float64], NDArray[np.intp]], Mapping[str, float] | None]
@@ -156,5 +157,4 @@ class _Chronicle:
         if run.folder and run is not self._saved:
             folder.save(run)
             self._saved = run
-        # A long history takes longer to write, so it is written less often.
-        self._due = time.monotonic() + max(SAVE_EVERY_SECONDS, 30 * (time.monotonic() - began))
+        self._due = time.monotonic() + max(SAVE_EVERY_SECONDS, SAVE_EVERY_WRITES * (time.monotonic() - began))

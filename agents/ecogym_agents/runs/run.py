@@ -138,7 +138,7 @@ class Run:
         )
 
     def __repr__(self) -> str:
-        return f"<Run of {self.experiment.name}: {self.generations} generations{f' in {self.folder}' if self.folder else ''}>"
+        return f"<Run of {self.experiment.name}: {self.generations} generations, in {self.folder or 'memory'}>"
 
 
 def load(folder: "str | os.PathLike[str] | Run") -> Run:

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+import reference
+from ecogym_agents import Agent, Experiment, live
+from support import random_genomes, short
+
+GENES = {
+    "forage-sighted": 4,
+    "forage-blind": 4,
+    "forage-assisted": 4,
+    "forage-judging": 10,
+    "forage-autonomous": 14,
+    "forage-mental": 4,
+    "grid-autoteaching": 37,
+    "grid-aging": 44,
+    "stone-reactive": 9,
+    "stone-predictive": 10,
+    "stone-infancy": 10,
+}
+TRANSCRIPTIONS = {"forage": reference.Forager, "grid": reference.Pupil, "stone": reference.Thrower}
+
+
+@pytest.mark.parametrize(("name", "genes"), GENES.items())
+def test_the_genome_has_the_size_that_the_modules_imply(name, genes):
+    assert Experiment.load(name).genome_size == genes
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides"), [*((name, {}) for name in GENES), ("forage-mental", {"organism__sighted_episodes": 2})]
+)
+def test_a_float64_transcription_agrees_step_by_step(name, overrides):
+    experiment = short(name, **overrides)
+    env = experiment.make_env()
+    for seed, genome in enumerate(random_genomes(experiment, 6)):
+        agent = Agent(experiment, genome, seed)
+        twin = TRANSCRIPTIONS[name.partition("-")[0]](experiment, genome, agent.weights)
+        for episode in range(experiment.life.length + 1):  # one past the end, where age stays at 1
+            observation, info = env.reset(seed=None if episode else seed)
+            agent.start_episode()
+            twin.start_episode()
+            for _ in range(50):
+                action = agent.act(observation, info)
+                assert action == pytest.approx(twin.act(observation, info), abs=2e-5)
+                observation, reward, _, _, info = env.step(action)
+                agent.learn(observation, reward, info)
+                twin.learn(observation, info)
+        for learned in agent.weights.keys() & {"predictor", "motor"}:
+            assert agent.weights[learned] == pytest.approx(twin.learner.weights, abs=2e-5)
+
+
+def test_learned_weights_are_born_uniform_and_unrelated_to_the_world():
+    experiment = short("grid-autoteaching", ablation__learning=False, life__episodes=1)
+    lives = live(experiment, np.zeros(37), range(4000), trace=["observation"])
+    weights = lives.weights["motor"]
+    assert np.quantile(weights, [0, 0.25, 0.5, 1]) == pytest.approx([-1, -0.5, 0, 1], abs=0.01)
+    correlations = np.corrcoef(np.hstack([lives.trace["observation"][:, 0], weights]).T)
+    assert np.abs(np.triu(correlations, 1)[:, 2:]).max() < 0.07
+
+
+@pytest.mark.parametrize("name", GENES)
+def test_extreme_genes_never_give_nan(name):
+    experiment = short(name)
+    genomes = np.random.default_rng(0).choice([-1e300, -1e20, -1e-40, 0, 50, 3e38], (64, experiment.genome_size))
+    lives = live(experiment, genomes, range(64), trace=["action"])
+    assert (np.abs(lives.trace["action"]) <= 1).all()
+    assert all(np.isfinite(values).all() for values in (lives.fitness, *lives.weights.values()))
+
+
+def test_a_life_no_longer_than_practice_is_refused():
+    with pytest.raises(ValueError, match="practice = 1500: must be less than the life's 1500 trials"):
+        Experiment.load("stone-predictive", {"life.episodes": 30})

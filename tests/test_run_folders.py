@@ -1,0 +1,208 @@
+import csv
+import io
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from deap import tools
+
+from ecogym import InputError
+from ecogym_agents import Experiment, evolve, load, make_toolbox
+from ecogym_agents.runs import evolving, folder
+from support import COMMAND, cli, contents, posix_only, python, refusal, short, wait_until
+
+EVOLVE = ["evolve", "stone-reactive", "--set", "life.episodes=2", "--out", "run", "--generations"]
+OFTEN = """from ecogym_agents.runs import evolving
+evolving.SAVE_EVERY_SECONDS = evolving.SAVE_EVERY_WRITES = 0
+import ecogym_agents.__main__"""
+
+
+def experiment(generations, **overrides):
+    return short("stone-reactive", life__episodes=2, evolution__generations=generations, **overrides)
+
+
+def assert_ends_as_an_unbroken_run(generations):
+    cli(*EVOLVE, generations)
+    unbroken = evolve(experiment(generations), "unbroken")
+    assert Path("run/history.csv").read_bytes() == Path("unbroken/history.csv").read_bytes()
+    assert np.array_equal(load("run").champions, unbroken.champions)
+    assert np.array_equal(load("run").champion, unbroken.champion)
+
+
+def stored_generations():
+    return load("run").generations if Path("run/checkpoint.npz").exists() else 0
+
+
+def test_a_folder_gives_back_its_run_and_reruns_from_its_toml():
+    run = evolve(experiment(5, env__throw_cost=0.3), "résultats [1] & co")
+    loaded = load("résultats [1] & co")
+    for name in ("champions", "population", "champion", "fitness"):
+        assert np.array_equal(getattr(loaded, name), getattr(run, name))
+    assert (run.folder / "history.csv").read_text().startswith("generation,mean,best,")
+    evolve(Experiment.load(run.folder / "experiment.toml"), "again")
+    assert Path("again/history.csv").read_bytes() == (run.folder / "history.csv").read_bytes()
+
+
+def test_more_generations_extend_and_fewer_never_truncate():
+    evolve(experiment(4), "run")
+    assert_ends_as_an_unbroken_run(9)
+    before = contents("run")
+    assert evolve(experiment(2), "run").generations == 9
+    assert contents("run") == before
+
+
+def test_killed_again_and_again_even_while_saving_it_ends_as_an_unbroken_run():
+    for pause in (0.0, 0.013, 0.05):
+        reached = stored_generations()
+        with subprocess.Popen([COMMAND[0], "-c", OFTEN, *EVOLVE, "1000000"], stderr=subprocess.DEVNULL) as process:
+            wait_until(lambda reached=reached: stored_generations() > reached)
+            time.sleep(pause)
+            process.kill()
+    assert_ends_as_an_unbroken_run(stored_generations() + 20)
+
+
+def test_killed_before_its_first_checkpoint_it_starts_again():
+    Path("run").mkdir()
+    Path("run/.lock").touch()
+    Path("run/checkpoint.npz.partial").write_bytes(b"PK")
+    assert_ends_as_an_unbroken_run(3)
+
+
+def test_interrupted_at_any_line_it_ends_as_an_unbroken_run(monkeypatch):
+    monkeypatch.setattr(evolving, "SAVE_EVERY_SECONDS", 0)
+    monkeypatch.setattr(evolving, "SAVE_EVERY_WRITES", 0)
+    settings = experiment(3)
+    expected = evolve(settings)
+    for line in range(1, 10_000, 3):
+        countdown = iter(range(line, -1, -1))
+
+        def interrupt(frame, event, _, countdown=countdown):
+            if frame.f_code.co_filename == evolving.__file__:
+                if next(countdown, None) == 0:
+                    raise KeyboardInterrupt
+                return interrupt
+
+        sys.settrace(interrupt)
+        try:
+            evolve(settings, f"run{line}")
+            break
+        except KeyboardInterrupt:
+            pass
+        finally:
+            sys.settrace(None)
+        resumed = evolve(settings, f"run{line}")
+        assert np.array_equal(resumed.champions, expected.champions)
+        assert np.array_equal(resumed.history["mean"], expected.history["mean"])
+    assert line > 100
+
+
+@posix_only
+def test_ctrl_c_saves_and_says_how_to_resume():
+    with subprocess.Popen([*COMMAND, *EVOLVE, "1000000"], stderr=subprocess.PIPE, text=True) as process:
+        saved = wait_until(stored_generations)
+        assert "another process is writing" in refusal(*EVOLVE, 5)
+        process.send_signal(signal.SIGINT)
+        message = process.communicate()[1]
+    assert process.returncode == 130
+    assert message.endswith("Run the same command again to resume.\n") and "Traceback" not in message
+    assert stored_generations() > saved
+    assert_ends_as_an_unbroken_run(stored_generations() + 5)
+
+
+@posix_only
+def test_out_of_room_it_keeps_its_checkpoint_and_resumes():
+    import resource
+
+    evolve(experiment(5), "run")
+    before = contents("run")
+    done = cli(
+        *EVOLVE, 600, check=False, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+    )
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "checkpoint.npz: File too large" in done.stderr and "resume" in done.stderr
+    assert contents("run").keys() == before.keys() and load("run").generations == 5
+    assert_ends_as_an_unbroken_run(600)
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:-3000] + bytes([b[-3000] ^ 1]) + b[-2999:]]
+)
+def test_a_damaged_checkpoint_is_reported_and_left_as_it_is(damage):
+    evolve(experiment(5), "run")
+    checkpoint = Path("run/checkpoint.npz")
+    checkpoint.write_bytes(damage(checkpoint.read_bytes()))
+    before = contents("run")
+    with pytest.raises(InputError, match=r"checkpoint\.npz is damaged"):
+        evolve(experiment(9), "run")
+    assert contents("run") == before
+
+
+def test_a_newer_format_asks_for_an_upgrade():
+    Path("run").mkdir()
+    np.savez("run/checkpoint.npz", format_version=2)
+    with pytest.raises(InputError, match="upgrade ecogym"):
+        load("run")
+
+
+def test_a_folder_that_holds_something_else_is_refused_and_left_as_it_is():
+    evolve(experiment(2), "run")
+    Path("notes").mkdir()
+    Path("notes/history.csv").write_text("mine")
+    before = contents(".")
+    with pytest.raises(InputError, match=r"its env\.throw_cost is 0\.4, not 0\.1"):
+        evolve(experiment(2, env__throw_cost=0.1), "run")
+    with pytest.raises(InputError, match="began from another population"):
+        evolve(experiment(2), "run", start="run")
+    for other in ("notes", "notes/history.csv"):
+        with pytest.raises(InputError, match="is not a run folder"):
+            evolve(experiment(2), other)
+    assert contents(".") == before
+
+
+def test_a_replaced_operator_must_be_supplied_again_unchanged():
+    def with_tournaments(size, generations, out="run"):
+        toolbox = make_toolbox(experiment(generations))
+        toolbox.register("select", tools.selTournament, tournsize=size)
+        return evolve(experiment(generations), out, toolbox=toolbox)
+
+    with_tournaments(3, 2)
+    with pytest.raises(InputError, match="selTournament, which was not supplied again"):
+        evolve(experiment(5), "run")
+    with pytest.raises(InputError, match="selTournament has changed"):
+        with_tournaments(4, 5)
+    assert np.array_equal(with_tournaments(3, 5).population, with_tournaments(3, 5, None).population)
+
+
+def test_a_spreadsheet_that_holds_or_edits_the_csv_cannot_harm_the_run(monkeypatch, caplog):
+    evolve(experiment(2), "run")
+    Path("run/history.csv").write_text("generation;mean\n0;1,5\n")
+    write = folder.write_atomically
+
+    def as_on_windows(path, content):
+        if path.suffix == ".csv":
+            raise PermissionError
+        write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(folder, "write_atomically", as_on_windows)
+        assert evolve(experiment(4), "run").generations == 4
+    assert "open in another program" in caplog.text
+    assert_ends_as_an_unbroken_run(4)
+
+
+def test_a_users_column_name_stays_text_and_earlier_rows_are_blank():
+    evolve(experiment(1), "run")
+    evolve(experiment(2), "run", on_generation=lambda *_: {'=SUM(1,"2")': -1})
+    header, first, second = csv.reader(io.StringIO(Path("run/history.csv").read_text()))
+    assert (header[-1], first[-1], second[-1]) == ('\'=SUM(1,"2")', "nan", "-1.0")
+
+
+def test_reading_a_run_needs_no_numba():
+    evolve(experiment(2), "run")
+    python(
+        "-c", "import sys, ecogym_agents as e; e.load('run').champion; e.plot('run'); assert 'numba' not in sys.modules"
+    )
