@@ -2,10 +2,10 @@
 
 import difflib
 import pkgutil
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import logger, spaces
 from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
@@ -17,6 +17,9 @@ from ecogym.lanes.layout import Layout, fields_of
 from ecogym.lanes.streams import fold_seeds
 from ecogym.worlds import World
 
+if TYPE_CHECKING:
+    from ecogym.rendering.renderer import Renderer
+
 RENDER_MODES = ["human", "rgb_array"]
 
 
@@ -26,6 +29,7 @@ class WorldHost:
     _unpicklable: ClassVar[tuple[str, ...]] = ("_stage", "_batch", "_advance")
     world: World
     render_mode: str | None
+    metadata: dict[str, Any]
 
     def _host(
         self, world: str | type[World], settings: dict[str, Any], render_mode: str | None, count: int, width: int
@@ -34,6 +38,8 @@ class WorldHost:
             raise InputError(f"render_mode = {render_mode!r}: must be None, 'human' or 'rgb_array'")
         cls = pkgutil.resolve_name(world) if isinstance(world, str) else world
         self.render_mode, self._count, self._width, self._started = render_mode, count, width, False
+        self.metadata = {"render_modes": RENDER_MODES, "render_fps": cls.render_fps}
+        self._renderer: Renderer | None = None
         self._build(cls(cls.Settings.parse(settings)))
 
     def _build(self, world: World) -> None:
@@ -62,8 +68,29 @@ class WorldHost:
         raise NotImplementedError
 
     def snapshot(self, index: int = 0) -> Any:
-        """One env's state as plain values: `world` with its fields, `action`, `reward`, `episode`, `cycle`."""
+        """One env's state as plain values: `world` with its fields, and the rest of a `Stage`."""
         return self._batch.snapshot(self._stage, range(self._count)[index])
+
+    def _render(self) -> tuple[Any, ...] | None:
+        """Each env's frame in `rgb_array` mode."""
+        if self.render_mode is None:
+            logger.warn("render() draws nothing without a render_mode; pass 'human' or 'rgb_array' to gym.make")
+            return None
+        if not self._started:
+            raise ResetNeeded("call reset() before render()")
+        from ecogym.rendering.renderer import MOST_IN_A_WINDOW, Renderer  # pygame, only now that it is needed
+
+        renderer = self._renderer = self._renderer or Renderer(self.world)
+        count = min(self._count, MOST_IN_A_WINDOW) if self.render_mode == "human" else self._count
+        frames = tuple(renderer.frame(index, self.snapshot(index)) for index in range(count))
+        if self.render_mode == "rgb_array":
+            return frames
+        renderer.show(frames, self.metadata["render_fps"])
+        return None
+
+    def _close_window(self) -> None:
+        if self._renderer:
+            self._renderer.close()
 
     def __getattr__(self, name: str) -> Any:
         if "world" in vars(self) and name in self.world.Settings.model_fields:

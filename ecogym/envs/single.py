@@ -22,7 +22,7 @@ class WorldEnv(WorldHost, gym.Env):
     The keywords are the world's settings. The world's own docstring describes the task.
     """
 
-    metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": 20}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012 (gym.make reads it from the class)
 
     def __init__(self, world: str | type[World], render_mode: str | None = None, **settings: Any) -> None:
         self._host(world, settings, render_mode, count=1, width=1)
@@ -38,7 +38,10 @@ class WorldEnv(WorldHost, gym.Env):
         if self.np_random is not self._seeded_with:
             self._seed(_ONLY, [self.np_random.integers(2**63) if seed is None else seed])
             self._seeded_with, self._started = self.np_random, True
-        return self._restart()
+        result = self._restart()
+        if self.render_mode == "human":
+            self._render()
+        return result
 
     def _restart(self) -> Any:
         observation = np.empty(self._observation_size, _FLOAT32)
@@ -54,4 +57,13 @@ class WorldEnv(WorldHost, gym.Env):
         finite, reward, info = self._advance(batch.state, batch.constants, action, observation)
         if not finite:
             raise InputError(f"an action must be finite, not {action}")
+        if self.render_mode == "human":
+            self._render()
         return observation, reward, False, False, dict(zip(self._info_keys, info))  # noqa: B905 (a keyword is slow)
+
+    def render(self) -> Any:
+        frames = self._render()
+        return frames[0] if frames else None
+
+    def close(self) -> None:
+        self._close_window()

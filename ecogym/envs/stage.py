@@ -18,12 +18,12 @@ MAX_EPISODE_STEPS = 10_000_000
 
 
 class Stage(Record):
-    """A world, the last action and reward in it, and the count of its episodes and of this episode's cycles."""
+    """A world, its last action and reward, this episode's total reward and cycles, and the count of episodes."""
 
     def __init__(self, world: World) -> None:
         self.world = world
         self.action = row(world.actions)
-        self.reward = number()
+        self.reward, self.total = number(), number()
         self.episode, self.cycle = number(), number()
         self.terminated, self.truncated = flag(), flag()
         self.chosen = flag()
@@ -34,7 +34,9 @@ def _reset(stage: Any) -> None:
     stage.world.reset()
     stage.world.sense()
     stage.episode += 1.0
-    stage.cycle = stage.reward = 0.0
+    stage.cycle = stage.reward = stage.total = 0.0
+    for i in range(len(stage.action)):
+        stage.action[i] = 0.0
     stage.truncated = False
 
 
@@ -44,6 +46,7 @@ def _step(stage: Any) -> None:
         stage.action[i] = clip(stage.action[i], -1.0, 1.0)
     stage.reward = stage.world.act(stage.action)
     stage.world.sense()
+    stage.total += stage.reward
     stage.cycle += 1.0
 
 

@@ -10,7 +10,6 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ecogym.envs.host import WorldHost, as_actions
-from ecogym.envs.single import WorldEnv
 from ecogym.envs.stage import MAX_EPISODE_STEPS, advance_many
 from ecogym.errors import InputError
 from ecogym.lanes.host import lane_width
@@ -37,9 +36,8 @@ class WorldVectorEnv(WorldHost, VectorEnv):
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
             raise InputError(f"num_envs = {num_envs!r}: must be a whole number from 1 to {MAX_ENVS:,}")
         self.num_envs, self.max_episode_steps = int(num_envs), max_episode_steps
-        self.metadata = dict(WorldEnv.metadata)
-        self.autoreset_mode = autoreset_mode
         self._host(world, settings, render_mode, self.num_envs, lane_width(registers=2))
+        self.autoreset_mode = autoreset_mode
         self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -131,6 +129,8 @@ class WorldVectorEnv(WorldHost, VectorEnv):
             self._seed(np.array(indices, np.intp), [seed[i] for i in indices])
         self._started = True
         observations, *_, info = self._call(_NO_ACTIONS, chosen)
+        if self.render_mode == "human":
+            self._render()
         return observations, _only(chosen, info)
 
     def _chosen(self, mask: Any) -> NDArray[np.bool_]:
@@ -155,7 +155,17 @@ class WorldVectorEnv(WorldHost, VectorEnv):
         result = self._call(actions, _NONE_CHOSEN)
         if self._waiting and self.autoreset_mode is AutoresetMode.SAME_STEP:
             result = self._reset_in_same_step(*result)
+        if self.render_mode == "human":
+            self._render()
         return result
+
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame for each env or, in `human` mode, the first few in one window."""
+        return self._render()
+
+    def close(self, **keywords: Any) -> None:
+        self._close_window()
+        super().close(**keywords)
 
     def _reset_in_same_step(
         self, final: Any, rewards: Any, terminated: Any, truncated: Any, final_info: Any

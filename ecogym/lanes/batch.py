@@ -69,6 +69,8 @@ class Batch:
     def _snapshot(self, value: Any, slots: NDArray[np.float32]) -> Any:
         if isinstance(value, Record):
             return SimpleNamespace(**{name: self._snapshot(part, slots) for name, part in attributes(value).items()})
+        if isinstance(value, list):
+            return [self._snapshot(item, slots) for item in value]
         if not isinstance(value, Field):
             return value
         first = self.layout.first_slot[value]

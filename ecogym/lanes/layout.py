@@ -22,7 +22,7 @@ def attributes(record: Record | Settings) -> dict[str, Any]:
     return vars(record) | {
         name: value
         for name, value in shared.items()
-        if isinstance(value, int | float) and name[0] != "_" and name not in vars(record)
+        if isinstance(value, int | float | tuple) and name[0] != "_" and name not in vars(record)
     }
 
 

@@ -67,12 +67,14 @@ class Forage(World):
     Settings = ForageSettings
     observations = actions = 1
     structural = ("size", "food")
+    scene = "ecogym.rendering.forage:ForageScene"
 
     def __init__(self, settings: ForageSettings) -> None:
         super().__init__(settings)
         self.x, self.y = number(), number()
         self.heading = number()  # in turns, anticlockwise from the x axis
         self.food_x, self.food_y = row(settings.food, resizable=True), row(settings.food, resizable=True)
+        self.seen_x, self.seen_y = number(), number()  # the way to what it last looked at, for the picture
         self.info = Info(blind=flag(), clear_observation=number())
 
     def reset(self) -> None:
@@ -124,6 +126,7 @@ class Forage(World):
                 where(nearer, dx, near_x),
                 where(nearer, dy, near_y),
             )
+        self.seen_x, self.seen_y = near_x, near_y
         bearing = atan2_turns(fma(near_y, cos, -near_x * sin), fma(near_x, cos, near_y * sin))
         return where(nearest < FAR, clip(fma(bearing, 2 * (LEFT - RIGHT), AHEAD), RIGHT, LEFT), NOTHING)
 

@@ -61,12 +61,14 @@ class Grid(World):
     Settings = GridSettings
     observations = actions = 2
     structural = ("size", "food")
+    scene, render_fps = "ecogym.rendering.grid:GridScene", 5
 
     def __init__(self, settings: GridSettings) -> None:
         super().__init__(settings)
         self.x, self.y = number(), number()
         self.heading = number()  # in turns, anticlockwise from the x axis
         self.food_x, self.food_y = row(settings.food, resizable=True), row(settings.food, resizable=True)
+        self.moved_x, self.moved_y = number(), number()  # for the picture
         self.middle = settings.size // 2
         self.farthest = self.middle * math.sqrt(2)
 
@@ -91,8 +93,9 @@ class Grid(World):
         self.heading = heading = heading - rint(heading)
         half = self.settings.max_stride / 2
         stride = floor(fma(action[1], half, half + 0.5))
-        self.x = x = self.wrap(self.x + floor(fma(stride, cos_turns(heading), 0.5)), 0)
-        self.y = y = self.wrap(self.y + floor(fma(stride, sin_turns(heading), 0.5)), 0)
+        self.moved_x = floor(fma(stride, cos_turns(heading), 0.5))
+        self.moved_y = floor(fma(stride, sin_turns(heading), 0.5))
+        self.x, self.y = x, y = self.wrap(self.x + self.moved_x, 0), self.wrap(self.y + self.moved_y, 0)
         ate = False
         for i in range(len(self.food_x)):
             here = (self.food_x[i] == x) & (self.food_y[i] == y)

@@ -39,6 +39,7 @@ class Stone(World):
 
     Settings = StoneSettings
     observations, actions = 2, 1
+    scene, render_fps = "ecogym.rendering.stone:StoneScene", 2
 
     def __init__(self, settings: StoneSettings) -> None:
         super().__init__(settings)

@@ -24,6 +24,9 @@ class World(Record):
     observation_range: ClassVar[tuple[float, float]] = (0.0, 1.0)
     structural: ClassVar[tuple[str, ...]] = ()
     """The settings that cannot change under an episode: assigning one lays the world out afresh."""
+    scene: ClassVar[str | type] = "ecogym.rendering.scene:Scene"
+    """The `Scene` that draws it. A name keeps pygame from loading until the first picture."""
+    render_fps: ClassVar[int] = 10
 
     def __init__(self, settings: Any) -> None:
         self.settings = settings

@@ -1,0 +1,118 @@
+"""What all worlds' pictures share, and the plain picture of a world that has none of its own."""
+
+import collections
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, NamedTuple
+
+import pygame
+
+from ecogym.rendering.canvas import BLUE, GREEN, INK, MUTED, Canvas, Frame, Point
+
+SIZE = (600, 400)
+ARENA = pygame.Rect(16, 16, 368, 368)
+PANEL = pygame.Rect(400, 16, 186, 368)
+"""The parts of a picture that is a map with notes beside it."""
+
+
+class Dial(NamedTuple):
+    """How a person sets one number of an action: the keys that lower and raise it, and what they see."""
+
+    name: str
+    keys: tuple[str, str]
+    step: float
+    lasting: bool = True
+    """Whether it keeps its value after an action."""
+
+
+class Scene:
+    """Draws one env. `state` is the env's snapshot: `world`, `action`, `reward`, `total`, `episode` and `cycle`.
+
+    A scene holds only plain data, so that it is copied and pickled with its env.
+    """
+
+    real_time: ClassVar[bool] = False
+    """Whether a person's keys steer a world that runs on, or set an action that Space carries out."""
+    refusal: ClassVar[tuple[float, ...] | None] = None
+    """An action that deserves a key of its own."""
+
+    def __init__(self) -> None:
+        self.past: collections.deque[Any] = collections.deque(maxlen=100)
+        """What `recall` kept of each cycle that has been drawn in this episode, this one included."""
+        self._when = (-1.0, -1.0)
+
+    def frame(self, state: Any) -> Frame:
+        if state.episode != self._when[0]:
+            self.past.clear()
+        if (state.episode, state.cycle) != self._when:
+            self._when = state.episode, state.cycle
+            self.past.append(self.recall(state))
+        canvas = Canvas(_backdrop(self.backdrop, state.world.settings).copy())
+        self.draw(canvas, state)
+        return canvas.frame
+
+    def recall(self, state: Any) -> Any:
+        """What later frames of the episode need to know of this cycle."""
+
+    @classmethod
+    def backdrop(cls, canvas: Canvas, settings: Any) -> None:
+        """Draw what depends on the settings alone. It is done once, and reused."""
+        canvas.card(ARENA)
+        heading(canvas, "A world", "It has no scene of its own,", "so these are its numbers.")
+
+    def draw(self, canvas: Canvas, state: Any) -> None:
+        """Draw what changes."""
+        low, high = state.world.observation_range
+        rows = [
+            (f"observation {i}", value, (value - low) / (high - low), GREEN)
+            for i, value in enumerate(state.world.observation[:10])
+        ]
+        rows += [(f"action {i}", value, (value + 1) / 2, BLUE) for i, value in enumerate(state.action[:4])]
+        for i, (name, value, share, colour) in enumerate(rows):
+            y = ARENA.top + 22 + 25 * i
+            canvas.text(name, (ARENA.left + 14, y))
+            canvas.meter(pygame.Rect(ARENA.left + 124, y - 5, 170, 10), share, colour)
+            canvas.text(f"{value:.3g}", (ARENA.right - 14, y), anchor="midright", room=58)
+        tally(canvas, state, "reward")
+
+    @classmethod
+    def dials(cls, world: Any) -> list[Dial]:
+        pairs = [("left", "right"), ("down", "up"), ("a", "d"), ("s", "w")]
+        return [Dial(f"action {i}", keys, 0.1) for i, keys in enumerate(pairs[: world.actions])]
+
+    @classmethod
+    def describe(cls, world: Any, index: int, value: float) -> str:
+        """One number of an action, in the world's own units."""
+        return f"{value:+.1f}"
+
+    @classmethod
+    def draw_aim(cls, canvas: Canvas, outcome: Any) -> None:
+        """Show a person as much as is fair of the state to which their action would lead."""
+
+
+@functools.lru_cache(8)
+def _backdrop(draw: Callable[[Canvas, Any], None], settings: Any) -> Frame:
+    canvas = Canvas.blank(SIZE)
+    draw(canvas, settings)
+    return canvas.frame
+
+
+def heading(canvas: Canvas, title: str, *lines: str) -> None:
+    canvas.text(title, (PANEL.left, PANEL.top + 10), 19, bold=True)
+    for i, line in enumerate(lines):
+        canvas.text(line, (PANEL.left, PANEL.top + 36 + 17 * i), 13, MUTED)
+
+
+def legend(canvas: Canvas, labels: Iterable[str]) -> list[Point]:
+    """Write labels at the panel's foot, and return where their symbols go."""
+    rows = list(labels)
+    places = [(PANEL.left + 9.0, PANEL.bottom - 8.0 - 20 * i) for i in reversed(range(len(rows)))]
+    for label, (x, y) in zip(rows, places, strict=True):
+        canvas.text(label, (x + 17, y), 13, MUTED)
+    return places
+
+
+def tally(canvas: Canvas, state: Any, unit: str) -> None:
+    number = canvas.text(f"{state.total:.6g}", (PANEL.left, PANEL.top + 94), 24, INK, bold=True, room=110)
+    canvas.text(unit, (number.right + 6, PANEL.top + 98), 13, MUTED)
+    canvas.text(f"cycle {state.cycle:,.0f}", (PANEL.left, PANEL.top + 118), 13, MUTED)
