@@ -2,8 +2,9 @@ import json
 import shlex
 from pathlib import Path
 
-import imageio.v3 as iio
+import numpy as np
 import pytest
+from PIL import Image
 
 from ecogym_agents import evaluate, evolve, load, plot
 from ecogym_agents.experiments.builtin import EXPERIMENTS, ORGANISMS
@@ -19,7 +20,7 @@ def test_evolve_leaves_a_run_and_prints_scores_and_next_steps_that_work():
     assert "20/20" in done.stderr
     _, plotting, ablating = (shlex.split(line)[1:] for line in done.stdout.partition("Next:\n")[2].splitlines())
     cli(*plotting)
-    assert iio.imread(run.folder / "fitness.png").std() > 0
+    assert np.std(Image.open(run.folder / "fitness.png")) > 0
     assert "champion, as evolved" in cli(*ablating).stdout
 
 

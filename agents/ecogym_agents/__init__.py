@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from ecogym_agents.life.lives import Lives, evaluate, live, rehearse
     from ecogym_agents.runs.evolving import evolve
     from ecogym_agents.runs.run import Run, load
+    from ecogym_agents.viewer.playing import play
+    from ecogym_agents.viewer.watching import watch
 
 __all__ = [
     "Agent",
@@ -23,8 +25,10 @@ __all__ = [
     "live",
     "load",
     "make_toolbox",
+    "play",
     "plot",
     "rehearse",
+    "watch",
 ]
 
 # Each name is imported on first use, so that reading a run does not wait for Numba, nor evolving for matplotlib.
@@ -40,7 +44,9 @@ _HOMES = {
     "load": "runs.run",
     "make_toolbox": "evolution.toolbox",
     "plot": "figures.curves",
+    "play": "viewer.playing",
     "rehearse": "life.lives",
+    "watch": "viewer.watching",
 }
 
 

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ecogym.errors import InputError
-from ecogym_agents.cli import catalogue, evolving
+from ecogym_agents.cli import catalogue, evolving, viewing
 from ecogym_agents.cli.terminal import Notices, say
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("list")(catalogue.list_)
-for command in (evolving.evolve, evolving.evaluate, evolving.plot):
+for command in (evolving.evolve, evolving.evaluate, evolving.plot, viewing.watch, viewing.play):
     app.command()(command)
 
 

@@ -9,6 +9,7 @@ import typer
 import ecogym_agents
 from ecogym_agents.cli.terminal import (
     ExperimentArgument,
+    RunArgument,
     SetOption,
     WorkersOption,
     command_line,
@@ -19,8 +20,6 @@ from ecogym_agents.cli.terminal import (
     table,
 )
 from ecogym_agents.experiments.reading import read_assignments
-
-RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
 
 
 def evolve(

@@ -6,6 +6,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,7 @@ results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
 ExperimentArgument = Annotated[str, typer.Argument(help="A built-in name (see `ecogym list`) or a TOML file.")]
+RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Override a setting. Repeat it for more.")
 ]

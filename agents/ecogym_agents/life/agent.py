@@ -1,6 +1,7 @@
 """One organism, for a loop of the user's own."""
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numba import types
 from numpy.typing import ArrayLike
 
 from ecogym.errors import InputError
+from ecogym.lanes import Row
 from ecogym.lanes.kernels import array, kernel, open_block, view
 from ecogym.lanes.operations import first_lane
 from ecogym_agents.experiments.experiment import Experiment
@@ -92,6 +94,10 @@ class Agent:
     def weights(self) -> dict[str, Any]:
         """Each module's weights now."""
         return {name: self._batch.read(*module.weights)[0] for name, module in self._body.organism.modules.items()}
+
+    def reader(self, *fields: Row) -> Callable[[], Any]:
+        """A quick way to read these fields of `experiment.plan.organism` again and again, as one array."""
+        return functools.partial(self._slots.take, self._batch.layout.slots(*fields))
 
     def snapshot(self) -> Any:
         """A copy of the organism's state as plain values, under its own names: `snapshot().predictor.output`."""

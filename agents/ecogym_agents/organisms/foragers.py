@@ -45,6 +45,7 @@ class Predicting(Reactive):
     """Adds a predictor, which learns the next observation from u and the planned movement."""
 
     Settings = PredictingSettings
+    lesson = ("prediction", "the observation that came")
 
     def __init__(self, settings: PredictingSettings, task: Task) -> None:
         super().__init__(settings, task)

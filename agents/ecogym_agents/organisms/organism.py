@@ -38,6 +38,8 @@ class Organism(Record):
     """The (observations, outputs) that it is made for, if it cannot size itself from the task."""
     reads: ClassVar[tuple[str, ...]] = ()
     """The keys of `info` that it can see."""
+    lesson: ClassVar[tuple[str, str]] = ("output", "target")
+    """What the viewer calls its learning modules' outputs and targets."""
 
     def __init__(self, settings: Any, task: Task) -> None:
         self.settings = settings

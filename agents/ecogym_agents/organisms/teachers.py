@@ -20,6 +20,7 @@ class AutoTeaching(Organism):
     """A motor network acts, and learns to answer as an inherited teacher does. It suits any env."""
 
     Settings = TeachingSettings
+    lesson = ("pupil", "teacher")
     teacher_extra_inputs = 0
 
     def __init__(self, settings: TeachingSettings, task: Task) -> None:

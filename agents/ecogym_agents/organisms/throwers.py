@@ -40,6 +40,7 @@ class Predictive(Thrower):
 
     Settings = PredictiveSettings
     reads = ("thrown", "hit")
+    lesson = ("predicted success", "outcome: 1 for a hit")
 
     def __init__(self, settings: PredictiveSettings, task: Task) -> None:
         if task.cycles <= settings.practice:

@@ -1,0 +1,52 @@
+"""`ecogym watch` and `play`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import ecogym_agents
+from ecogym.errors import InputError
+from ecogym_agents.cli.terminal import RunArgument, SetOption, show
+from ecogym_agents.experiments.reading import read_assignments
+
+
+def watch(
+    run: RunArgument,
+    record: Annotated[Path | None, typer.Option(help="Write a .gif or .mp4 instead. It needs no display.")] = None,
+    generation: Annotated[
+        int | None, typer.Option(help="Show that generation's best scorer, not the champion.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Which life to show.")] = 0,
+    episodes: Annotated[
+        str | None, typer.Option(help="Episodes to record, such as 1,68-70. By default, a short clip.")
+    ] = None,
+    world_only: Annotated[bool, typer.Option("--world-only", help="Record the world without the brain.")] = False,
+    assignments: SetOption = None,
+) -> None:
+    """Watch a run's champion live and learn, beside its brain."""
+    overrides, chosen = read_assignments(assignments or []), None if episodes is None else _numbers(episodes)
+    ecogym_agents.watch(
+        run, record, generation=generation, seed=seed, overrides=overrides, episodes=chosen, world_only=world_only
+    )
+    if record:
+        show(f"Wrote {record}")
+
+
+def play(
+    env_id: Annotated[str, typer.Argument(help="A world, such as EcoForage-v0.")],
+    seed: Annotated[int, typer.Option(help="The first episode's seed.")] = 0,
+    assignments: SetOption = None,
+) -> None:
+    """Play a world at the keyboard, beside the expert."""
+    settings = {key.removeprefix("env."): value for key, value in read_assignments(assignments or []).items()}
+    scores = ecogym_agents.play(env_id, seed, settings)
+    show(", ".join(f"{name}: {round(score, 2):g}" for name, score in scores.items()))
+
+
+def _numbers(text: str) -> list[int]:
+    spans = [re.fullmatch(r"\s*(\d{1,7})(?:-(\d{1,7}))?\s*", part) for part in text.split(",")]
+    if not all(spans):
+        raise InputError(f"--episodes {text}: must be numbers and ranges, such as 1,68-70")
+    return [number for span in spans if span for number in range(int(span[1]), int(span[2] or span[1]) + 1)]

@@ -1,0 +1,94 @@
+"""The viewer's charts: the last cycles in detail, and the whole life by episode."""
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+from ecogym.rendering.canvas import BLUE, GREEN, MUTED, ORANGE, PINK, RULE, Canvas, Colour, tint
+from ecogym_agents.viewer.observed import RECENT_CYCLES, ObservedLife
+
+MOST_STRIPS = 3
+
+
+def draw_recent(canvas: Canvas, card: pygame.Rect, life: ObservedLife) -> None:
+    """What the learning modules said against what they were taught or, if none learns, action against observation."""
+    canvas.card(card)
+    line, dots = life.experiment.plan.organism.lesson if life.learners else ("action", "observation")
+    y = card.top + 15
+    x = canvas.text(f"Last {RECENT_CYCLES} cycles", (card.left + 9, y), 13, bold=True).right + 18
+    canvas.line((x, y), (x + 18, y), BLUE, 2)
+    x = canvas.text(line, (x + 24, y), 12, MUTED, room=180).right + 18
+    canvas.disc((x, y), 3, ORANGE)
+    canvas.text(dots, (x + 9, y), 12, MUTED, room=180)
+    if not life.recent:
+        return
+    observations, actions, lessons = (
+        np.array(column, float).reshape(len(column), -1) for column in zip(*life.recent, strict=True)
+    )
+    lines, points = np.hsplit(lessons, 2) if life.learners else (actions, observations)
+    count = min(lines.shape[1], points.shape[1], MOST_STRIPS)
+    height = (card.height - 32) // count
+    for i in range(count):
+        strip = pygame.Rect(card.left + 40, card.top + 34 + i * height, card.width - 52, height - 14)
+        low, high = _frame_strip(canvas, strip, np.append(lines[:, i], points[:, i]), 1)
+        xs = strip.right - np.arange(len(lines))[::-1] * strip.width / (RECENT_CYCLES - 1)
+        course = _places(strip, xs, lines[:, i], low, high)
+        # Joining up the answers to unrelated trials would only scribble.
+        if np.abs(np.diff(lines[:, i])).sum() > 0.15 * (high - low) * len(lines):
+            for at in course:
+                canvas.box((at[0] - 1, at[1], 3, strip.bottom - at[1] + 1), tint(BLUE, 0.6))
+        else:
+            canvas.path(course, BLUE, bold=True)
+        for at in _places(strip, xs, points[:, i], low, high):
+            canvas.disc(at, 2.2, ORANGE)
+
+
+def draw_life(canvas: Canvas, card: pygame.Rect, life: ObservedLife) -> None:
+    canvas.card(card)
+    series: list[tuple[str, list[float], Colour]] = [("Reward in each episode", life.rewards, GREEN)]
+    series += [("Error in each episode", life.errors, PINK)] if life.learners else []
+    height, settings = card.height // len(series), life.experiment.life
+    for i, (title, values, colour) in enumerate(series):
+        top = card.top + i * (height - 3)
+        canvas.text(title, (card.left + 9, top + 15), 13, bold=True)
+        strip = pygame.Rect(card.left + 48, top + 31, card.width - 60, height - 40)
+        pitch = strip.width / settings.length
+        if settings.infancy and not i:
+            canvas.box(strip.move_to(width=pitch * settings.infancy), tint(RULE, 0.5))
+            canvas.text("shaded: infancy, unscored", (strip.right, top + 15), 12, MUTED, anchor="midright")
+        every = max(1, settings.length // strip.width)
+        heights = np.array(values[::every], float)
+        low, high = _frame_strip(canvas, strip, heights, 0)
+        ((_, zero),) = _places(strip, np.zeros(1), np.zeros(1), low, high)
+        for x, y in _places(strip, strip.left + np.arange(len(heights)) * every * pitch, heights, low, high):
+            canvas.box((x, min(y, zero), max(1, pitch - 1), max(1, abs(y - zero))), colour)
+
+
+def _frame_strip(
+    canvas: Canvas, strip: pygame.Rect, values: NDArray[np.float64], at_least: float
+) -> tuple[float, float]:
+    """Draw and return a range that takes in 0, `at_least` and the values."""
+    finite = values[np.isfinite(values)]
+    low, high = float(finite.min(initial=0)), float(finite.max(initial=at_least))
+    if at_least:
+        low, high = float(np.floor(low)), float(np.ceil(high))
+    high = high if high > low else low + 1
+    for y, value in ((strip.top, high), (strip.bottom, low)):
+        canvas.box((strip.left, y, strip.width, 1), RULE)
+        canvas.text(
+            f"{value:.0f}" if abs(value) >= 10 else f"{value:.2g}",
+            (strip.left - 5, y),
+            11,
+            MUTED,
+            anchor="midright",
+            room=42,
+        )
+    return low, high
+
+
+def _places(
+    strip: pygame.Rect, xs: NDArray[np.float64], values: NDArray[np.float64], low: float, high: float
+) -> list[tuple[float, float]]:
+    known = np.isfinite(values)
+    ys = strip.bottom - (values[known] - low) / (high - low) * strip.height
+    return list(zip(xs[known].tolist(), ys.tolist(), strict=True))

@@ -1,0 +1,86 @@
+"""A life that is lived a cycle at a time, keeping what the viewer's charts show."""
+
+import collections
+import contextlib
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecogym.rendering.canvas import Frame
+from ecogym_agents.experiments.experiment import Experiment
+from ecogym_agents.life.agent import Agent
+
+RECENT_CYCLES = 120
+
+
+class ObservedLife:
+    """The life that `evaluate` scores for this genome and seed."""
+
+    def __init__(self, experiment: Experiment, genome: ArrayLike, seed: int) -> None:
+        self.experiment, self.agent = experiment, Agent(experiment, genome, seed)
+        with contextlib.closing(experiment.make_env()) as probe:
+            self.renders = "rgb_array" in probe.metadata.get("render_modes", ())
+        self.env: gym.Env = experiment.make_env(**{"render_mode": "rgb_array"} if self.renders else {})
+        self.learners = {name: module for name, module in experiment.plan.organism.modules.items() if module.learns}
+        self._lesson = self.agent.reader(
+            *(module.output for module in self.learners.values()), *(module.target for module in self.learners.values())
+        )
+        self.recent: collections.deque[tuple[Any, Any, Any]] = collections.deque(maxlen=RECENT_CYCLES)
+        """For the last cycles: the observation, the action, and the learners' outputs followed by their targets."""
+        self.rewards: list[float] = []
+        """The reward in each episode so far."""
+        self.errors: list[float] = []
+        """The learners' mean squared error in each finished episode."""
+        self.age = 0
+        self._begin_episode(seed)
+
+    def _begin_episode(self, seed: int | None) -> None:
+        self._observation, self._info = self.env.reset(seed=seed)
+        self.agent.start_episode()
+        self.rewards.append(0.0)
+        self._lessons: list[Any] = []
+        self.episode_over = False
+        self._frame: Frame | None = None
+
+    @property
+    def episode(self) -> int:
+        """Counted from 1."""
+        return len(self.rewards)
+
+    @property
+    def over(self) -> bool:
+        return self.episode_over and self.episode == self.experiment.life.length
+
+    @property
+    def fitness(self) -> float:
+        return sum(self.rewards[self.experiment.life.infancy :])
+
+    def step(self) -> None:
+        """Live one cycle or, after an episode's last, begin the next episode."""
+        if self.over:
+            return
+        if self.episode_over:
+            return self._begin_episode(None)
+        seen, action = self._observation, self.agent.act(self._observation, self._info)
+        self._observation, reward, terminated, truncated, self._info = self.env.step(action)
+        self.agent.learn(self._observation, reward, self._info)
+        self._lessons.append(self._lesson())
+        self.recent.append((seen, action, self._lessons[-1]))
+        self.rewards[-1] += float(reward)
+        self.age, self._frame, self.episode_over = self.age + 1, None, terminated or truncated
+        if self.episode_over:
+            outputs, targets = np.hsplit(np.array(self._lessons), 2)
+            squares = np.square(outputs - targets)[~np.isnan(targets)]
+            self.errors.append(float(squares.mean()) if squares.size else np.nan)
+
+    def skip_to(self, episode: int) -> None:
+        """Live on, unseen, to the start of that episode, or of the last."""
+        while self.episode < min(episode, self.experiment.life.length):
+            self.step()
+
+    def world_frame(self) -> Frame | None:
+        if self._frame is None and self.renders:
+            self._frame = np.asarray(self.env.render())
+        return self._frame

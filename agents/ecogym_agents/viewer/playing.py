@@ -1,0 +1,107 @@
+"""A person at the keyboard, beside the expert in a copy of the same episode."""
+
+import contextlib
+import copy
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import pygame
+
+import ecogym
+from ecogym.errors import InputError
+from ecogym.rendering.canvas import BLUE, MUTED, Canvas, Frame
+from ecogym.rendering.renderer import scene_of
+from ecogym.rendering.scene import SIZE as WORLD_SIZE
+from ecogym.rendering.window import Window
+from ecogym_agents.experiments.habitat import Habitat
+from ecogym_agents.viewer.dashboard import draw_keys
+
+SIZE, FPS = (WORLD_SIZE[0], WORLD_SIZE[1] + 72), 30
+FRAMES_PER_CYCLE = 4
+_ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+
+
+def play(env_id: str, seed: int = 0, settings: dict[str, Any] | None = None) -> dict[str, float]:
+    """Play a world in a window until it is closed. Return your total reward, and the expert's over the same cycles."""
+    game = Game(env_id, seed, settings or {})
+    with contextlib.closing(Window(f"ecogym: {env_id}", SIZE, "playing needs one")) as window:
+        while window.is_open and not {"escape", "q"} & set(keys := window.show(game.frame(), FPS)):
+            game.tick(keys, window.held)
+    return game.scores
+
+
+class Game:
+    def __init__(self, env_id: str, seed: int, settings: dict[str, Any]) -> None:
+        habitat = Habitat({"id": env_id, **settings}, None)
+        if not habitat.world:
+            raise InputError(f"{env_id} is not an ecogym world; gymnasium.utils.play plays other envs")
+        if seed < 0:
+            raise InputError(f"seed = {seed}: must be 0 or more")
+        self.world, self.scene, self.seed = habitat.world, scene_of(habitat.world), seed
+        self.dials = self.scene.dials(self.world)
+        self.env: Any = habitat.make(render_mode="rgb_array")
+        self.rival = habitat.make() if hasattr(self.world, "expert") else None
+        self.scores = dict.fromkeys(["you", "expert"] if self.rival else ["you"], 0.0)
+        self.action = np.zeros(self.world.actions)
+        self._begin_episode()
+
+    def _begin_episode(self) -> None:
+        self.env.reset(seed=self.seed)
+        self._rival_sees = self.rival.reset(seed=self.seed)[0] if self.rival else None
+        self.seed += 1
+        self.running, self.over, self._frames = False, False, 0
+
+    def tick(self, keys: Iterable[str], held: Collection[str] = ()) -> None:
+        for key in keys:
+            if self.over:
+                if key == "space":
+                    self._begin_episode()
+            elif key == "space" and self.scene.real_time:
+                self.running = not self.running
+            elif key == "space":
+                self._act(self.action)
+            elif key == "r" and self.scene.refusal:
+                self._act(self.scene.refusal)
+            else:
+                self._turn_dials([key])
+        if self.running and not self.over:
+            self._frames += 1
+            if self._frames % FRAMES_PER_CYCLE == 0:
+                self._act(self.action)
+                self._turn_dials(held)
+
+    def _turn_dials(self, keys: Collection[str]) -> None:
+        for i, dial in enumerate(self.dials):
+            self.action[i] = np.clip(
+                self.action[i] + dial.step * ((dial.keys[1] in keys) - (dial.keys[0] in keys)), -1, 1
+            )
+
+    def _act(self, action: Any) -> None:
+        _, reward, _, self.over, _ = self.env.step(action)
+        self.scores["you"] += reward
+        if self.rival:
+            self._rival_sees, reward, *_ = self.rival.step(ecogym.expert(self.rival)(self._rival_sees))
+            self.scores["expert"] += float(reward)
+        self.action[: len(self.dials)] *= [dial.lasting for dial in self.dials]
+
+    def frame(self) -> Frame:
+        canvas = Canvas.blank(SIZE)
+        canvas.picture(self.env.render(), pygame.Rect((0, 0), WORLD_SIZE))
+        if not self.scene.real_time and not self.over:
+            ahead = copy.copy(self.env.unwrapped)
+            ahead.step(self.action)
+            self.scene.draw_aim(canvas, ahead.snapshot())
+        y = WORLD_SIZE[1] + 16
+        scores = "    ".join(f"{name} {round(score, 2):g}" for name, score in self.scores.items())
+        canvas.text(scores, (SIZE[0] - 16, y), 17, anchor="midright", bold=True)
+        aim = "    ".join(
+            f"{dial.name} {self.scene.describe(self.world, i, self.action[i])}" for i, dial in enumerate(self.dials)
+        )
+        canvas.text(
+            "The episode is over." if self.over else aim, (16, y), 17, MUTED if self.over else BLUE, bold=True, room=340
+        )
+        keys = {" ".join(sorted(_ARROWS.get(key, key.upper()) for key in dial.keys)): dial.name for dial in self.dials}
+        keys["Space"] = "next episode" if self.over else "pause" if self.running else "go"
+        draw_keys(canvas, y + 34, keys | ({"R": "refuse"} if self.scene.refusal else {}) | {"Esc": "quit"})
+        return canvas.frame

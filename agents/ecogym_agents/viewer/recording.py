@@ -1,0 +1,85 @@
+"""Write frames to a GIF or an MP4 as they come, so that a long recording needs no more memory than a short one."""
+
+import base64
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import GifImagePlugin, Image
+
+from ecogym.errors import InputError
+from ecogym.rendering.canvas import Frame
+from ecogym_agents.files import replacing
+
+_UNCHANGED = 255
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A recording's file. As a notebook cell's result, it plays inline."""
+
+    path: Path
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def _repr_html_(self) -> str:
+        content = base64.b64encode(self.path.read_bytes()).decode()
+        if self.path.suffix.lower() == ".gif":
+            return f'<img alt="A recorded life" src="data:image/gif;base64,{content}">'
+        return f'<video controls loop src="data:video/mp4;base64,{content}"></video>'
+
+
+def record(frames: Iterator[Frame], path: Path, fps: int) -> Recording:
+    write = {".gif": _write_gif, ".mp4": _write_mp4}.get(path.suffix.lower())
+    if not write:
+        raise InputError(f"cannot record to {path}: its name must end in .gif or .mp4")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        write(frames, partial, fps)
+    return Recording(path)
+
+
+def _write_gif(frames: Iterator[Frame], path: Path, fps: int) -> None:
+    """Pillow's `save` keeps every frame, so this uses its frame encoder. Only the pixels that changed are stored."""
+    first = next(frames)
+    before = ~first
+    with path.open("wb") as file:
+        header, _ = GifImagePlugin.getheader(Image.new("P", first.shape[1::-1]), info={"loop": 0})
+        file.writelines(header)
+        for frame in itertools.chain([first], frames):
+            differs = frame != before
+            changed, before = differs[..., 0] | differs[..., 1] | differs[..., 2], frame
+            changed[0, 0] = True  # a frame cannot be empty
+            colours = Image.fromarray(frame[changed][None]).quantize(_UNCHANGED, Image.Quantize.MAXCOVERAGE)
+            indices = np.full(changed.shape, _UNCHANGED, np.uint8)
+            indices[changed] = np.asarray(colours)[0]
+            image = Image.fromarray(indices)
+            image.putpalette(bytes(colours.getpalette() or []).ljust(768, b"\0"))
+            parts = GifImagePlugin.getdata(
+                image, duration=1000 / fps, transparency=_UNCHANGED, disposal=1, include_color_table=True
+            )
+            file.writelines(parts)
+            parts.clear()  # Pillow keeps this list on a class, which only a full garbage collection would free
+        file.write(b";")
+
+
+def _write_mp4(frames: Iterator[Frame], path: Path, fps: int) -> None:
+    try:
+        import imageio_ffmpeg
+    except ImportError:
+        raise InputError(
+            'MP4 needs an extra: in ecogym\'s folder, run pip install ".[mp4]"; or record to a .gif'
+        ) from None
+    first = next(frames)
+    writer = imageio_ffmpeg.write_frames(
+        str(path.resolve()), first.shape[1::-1], fps=fps, quality=7, macro_block_size=2, output_params=["-f", "mp4"]
+    )
+    writer.send(None)
+    try:
+        for frame in itertools.chain([first], frames):
+            writer.send(np.ascontiguousarray(frame))
+    finally:
+        writer.close()

@@ -1,0 +1,143 @@
+"""Watch a run's champion live its life, in a window or in a recording."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ecogym.errors import InputError
+from ecogym.rendering.canvas import Frame
+from ecogym.rendering.window import Window
+from ecogym_agents.runs.run import Run, load
+from ecogym_agents.viewer import recording
+from ecogym_agents.viewer.dashboard import KEYS_HEIGHT, SIZE, dashboard
+from ecogym_agents.viewer.observed import ObservedLife
+
+FPS = 60
+SPEEDS = (1, 2, 5, 10, 20, 60, 300, 1500)
+"""In cycles a second."""
+CLIP_CYCLES = 100
+KEYS = {
+    "Space": "pause",
+    "→": "one cycle",
+    "↑ ↓": "speed",
+    "S": "skip 10 episodes",
+    "E": "last episode",
+    "R": "new life",
+    "PgUp PgDn": "generation",
+    "Esc": "quit",
+}
+
+
+def watch(
+    run: Run | str | os.PathLike[str],
+    record: str | os.PathLike[str] | None = None,
+    *,
+    generation: int | None = None,
+    seed: int = 0,
+    overrides: dict[str, Any] | None = None,
+    episodes: Iterable[int] | None = None,
+    world_only: bool = False,
+) -> recording.Recording | None:
+    """Open a window on the champion's life or, with `record`, write a .gif or .mp4, which needs no display.
+
+    `generation` chooses that generation's best scorer instead. `episodes` are those to record, counted from 1: by
+    default, the start of the first and of the last two. `world_only` leaves the brain and the charts out.
+    """
+    if record is None and (episodes is not None or world_only):
+        raise InputError("choosing episodes, or the world only, is for recordings; give a file to record to")
+    with contextlib.closing(Viewer(load(run), generation, seed, overrides)) as viewer:
+        if record is not None:
+            return recording.record(viewer.clip(episodes, world_only), Path(record).expanduser(), viewer.speed)
+        advice = "record to a file, with --record FILE.gif or record=..."
+        with contextlib.closing(
+            Window(f"ecogym: {viewer.experiment.name}", (SIZE[0], SIZE[1] + KEYS_HEIGHT), advice)
+        ) as window:
+            while window.is_open and not {"escape", "q"} & set(keys := window.show(viewer.frame(), FPS)):
+                viewer.tick(keys)
+    return None
+
+
+class Viewer:
+    """What the keys do. `generation` is None for the run's champion."""
+
+    def __init__(self, run: Run, generation: int | None, seed: int, overrides: dict[str, Any] | None) -> None:
+        if generation is not None and not 0 <= generation < run.generations:
+            raise InputError(f"generation = {generation}: the run has generations 0 to {run.generations - 1}")
+        self.run, self.generation, self.seed, self.experiment = run, generation, seed, run.variant(overrides)
+        self.life = self._newborn()
+        natural = self.life.env.metadata.get("render_fps") or 20
+        self.speed = min(SPEEDS[:5], key=lambda speed: abs(speed - natural))
+        self.paused, self._owed = False, 0.0
+
+    def _newborn(self) -> ObservedLife:
+        genome = self.run.champion if self.generation is None else self.run.champions[self.generation]
+        return ObservedLife(self.experiment, genome, self.seed)
+
+    @property
+    def title(self) -> str:
+        who = "champion" if self.generation is None else f"best of generation {self.generation}"
+        return f"{self.experiment.name}: {who}"
+
+    def frame(self) -> Frame:
+        return dashboard(self.life, self.title, "paused" if self.paused else f"{self.speed} cycles/s", KEYS)
+
+    def tick(self, keys: Iterable[str]) -> None:
+        """Obey the keys, and let one frame's time pass."""
+        for key in keys:
+            self._press(key)
+        cycles, self._owed = divmod(self._owed + (0 if self.paused else self.speed / FPS), 1)
+        for _ in range(int(cycles)):
+            self.life.step()
+
+    def _press(self, key: str) -> None:
+        match key:
+            case "space":
+                self.paused = not self.paused
+            case "right":
+                self.paused = True
+                self.life.step()
+            case "up" | "down":
+                self.speed = SPEEDS[min(max(SPEEDS.index(self.speed) + (1 if key == "up" else -1), 0), len(SPEEDS) - 1)]
+            case "s" | "e":
+                self.life.skip_to(self.life.episode + 10 if key == "s" else self.experiment.life.length)
+            case "r":
+                self.seed += 1
+                self.life = self._newborn()
+            case "page up" | "page down":
+                self.generation = self._neighbour(earlier=key == "page up")
+                self.life = self._newborn()
+
+    def _neighbour(self, earlier: bool) -> int | None:
+        """Evolution is fastest at first, so the stops go 0, 1, 2, 5, 10, 20, 50, ..., and then the champion."""
+        count = self.run.generations
+        stops = [
+            stop for stop in (0, *(digit * 10**power for power in range(7) for digit in (1, 2, 5))) if stop < count
+        ]
+        now = count if self.generation is None else self.generation
+        return (
+            max((stop for stop in stops if stop < now), default=0)
+            if earlier
+            else next((stop for stop in stops if stop > now), None)
+        )
+
+    def clip(self, episodes: Iterable[int] | None, world_only: bool) -> Iterator[Frame]:
+        life, last = self.life, self.experiment.life.length
+        chosen = sorted({1, max(1, last - 1), last} if episodes is None else set(episodes))
+        if not chosen or chosen[0] < 1 or chosen[-1] > last:
+            raise InputError(f"the episodes to record must be from 1 to {last}")
+        if world_only and not life.renders:
+            raise InputError("this env draws no picture, so there is no world to record alone")
+        for episode in chosen:
+            life.skip_to(episode)
+            end = life.age + CLIP_CYCLES if episodes is None else None
+            while True:
+                world = life.world_frame() if world_only else None
+                yield dashboard(life, self.title) if world is None else world
+                if life.episode_over or life.age == end:
+                    break
+                life.step()
+
+    def close(self) -> None:
+        self.life.env.close()
