@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
@@ -10,6 +11,18 @@ class InputError(ValueError):
 
 class LaneCodeError(InputError):
     """A world or organism does not compile. The message starts with the file and line at fault."""
+
+
+class RunsFailed(RuntimeError):
+    """Some runs of a batch failed. The others are stored, and `result` is made from them."""
+
+    def __init__(self, failures: dict[str, str], result: Any) -> None:
+        super().__init__(
+            "\n".join(
+                [f"{len(failures)} run(s) failed:", *(f"  {name}: {why}" for name, why in sorted(failures.items()))]
+            )
+        )
+        self.failures, self.result = failures, result
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ import inspect
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -19,6 +20,14 @@ def package_of(thing: Any) -> str:
     """The top-level package that defines a class, function or module."""
     name = thing.__name__ if isinstance(thing, ModuleType) else getattr(thing, "__module__", None)
     return (name or "__main__").partition(".")[0]
+
+
+@functools.cache
+def source_digest(package: str) -> str:
+    """Digest the source of one of our own packages, which must have been imported."""
+    root = Path(sys.modules[package].__path__[0])
+    files = sorted(root.rglob("*.py"), key=Path.as_posix)
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
 
 
 def fingerprint(thing: Any) -> str:

@@ -102,7 +102,7 @@ class WorldHost:
             names = self.world.Settings.model_fields
             if name in names:
                 return self._change(name, value)
-            if not hasattr(self, name) and (near := difflib.get_close_matches(name, names, n=1, cutoff=0.85)):
+            if name not in vars(self) and (near := difflib.get_close_matches(name, names, n=1, cutoff=0.85)):
                 raise AttributeError(f"there is no setting {name!r}; did you mean {near[0]!r}?")
         return super().__setattr__(name, value)
 

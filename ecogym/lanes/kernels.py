@@ -5,10 +5,8 @@ import functools
 import hashlib
 import inspect
 import logging
-import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from types import FunctionType
 from typing import Any
 
@@ -17,7 +15,7 @@ from numba.core import event
 from numba.core.errors import NumbaError
 
 from ecogym.errors import LaneCodeError
-from ecogym.fingerprint import OURS, package_of
+from ecogym.fingerprint import OURS, package_of, source_digest
 from ecogym.lanes import host
 from ecogym.lanes.compiler import OPTIONS, reason_in
 from ecogym.lanes.records import RecordType, opener
@@ -59,7 +57,8 @@ class Kernel:
         # is named after all that its code depends on. A user's class may depend on any file, so it is never cached.
         function = self.function
         copy = FunctionType(function.__code__, function.__globals__ | {"open_block": opener(record)})
-        inputs = (record.name, _source_digest(package_of(function)), config.CPU_NAME, sorted(host.features()))
+        sources = [source_digest(package) for package in sorted({"ecogym", package_of(function)} & OURS)]
+        inputs = (record.name, sources, config.CPU_NAME, sorted(host.features()))
         copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]}"
         compiler = functools.partial(njit, [self.signature], nogil=self.nogil, **OPTIONS)
         try:
@@ -92,13 +91,6 @@ class _Announcer(event.Listener):
 
     def on_end(self, compilation: Any) -> None:
         pass
-
-
-@functools.cache
-def _source_digest(package: str) -> str:
-    files = (sys.modules[name].__file__ for name in sorted({"ecogym", package} & OURS))
-    sources = (path for file in files for path in sorted(Path(str(file)).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 def _users_classes(record: RecordType) -> str:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ecogym.rendering.canvas import BLUE, GREEN, INK, MUTED, ORANGE, RULE, WHITE, Canvas, Point, arc, tint, toward
+from ecogym.rendering.canvas import BLUE, GREEN, INK, ORANGE, RULE, WHITE, Canvas, Point, arc, tint, toward
 from ecogym.rendering.scene import ARENA, PANEL, Dial, Scene, heading, legend, tally
 from ecogym.worlds.forage import AHEAD, LEFT, NOTHING, RIGHT
 

@@ -75,7 +75,9 @@ class StoneScene(Scene):
         canvas.text(f"weight {weight:.2g}, distance {distance:.2g}", (field.left + 92, field.top + 14), 13, MUTED)
         if (longest := on_screen(settings.reach - weight, settings)) < field.right:
             canvas.dashes((longest, floor), (longest, floor - 38), MUTED)
-            canvas.text("longest throw", (min(max(longest, 132), field.right - 46), floor - 45), 11, MUTED, anchor="center")
+            canvas.text(
+                "longest throw", (min(max(longest, 132), field.right - 46), floor - 45), 11, MUTED, anchor="center"
+            )
         for dx, dy, radius in ((3, 9, 9), (-7, 16, 6), (13, 9, 3)):
             canvas.disc((x + dx, floor - dy), radius, GREEN)
         for lean in (0, 5):

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ecogym.errors import InputError
-from ecogym_agents.cli import catalogue, evolving, viewing
+from ecogym_agents.cli import batches, catalogue, evolving, viewing
 from ecogym_agents.cli.terminal import Notices, say
 
 app = typer.Typer(
@@ -16,7 +16,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command("list")(catalogue.list_)
-for command in (evolving.evolve, evolving.evaluate, evolving.plot, viewing.watch, viewing.play):
+for command in (
+    evolving.evolve,
+    evolving.evaluate,
+    evolving.plot,
+    viewing.watch,
+    viewing.play,
+    batches.replicate,
+    batches.sweep,
+):
     app.command()(command)
 
 

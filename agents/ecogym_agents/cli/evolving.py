@@ -43,18 +43,16 @@ def evolve(
         loaded = ecogym_agents.Experiment.load(experiment, overrides)
         origin = ecogym_agents.load(start) if start else None
         out = out or Path("runs", default_name(loaded, origin))
-        bar = progress_bar()
-        task = bar.add_task(loaded.name, total=loaded.evolution.generations, note="")
+        with progress_bar(loaded.name) as advance:
 
-        def advance(row: Any) -> None:
-            bar.start()  # only now, so that a refusal is the only line
-            bar.update(task, completed=row["generation"] + 1, note=f"mean {row['mean']:.1f}, best {row['best']:.1f}")
+            def report(row: Any) -> None:
+                advance(
+                    row["generation"] + 1,
+                    loaded.evolution.generations,
+                    f"mean {row['mean']:.1f}, best {row['best']:.1f}",
+                )
 
-        try:
-            run = ecogym_agents.evolve(loaded, out, start=origin, workers=workers, progress=advance)
-        finally:
-            if bar.live.is_started:
-                bar.stop()
+            run = ecogym_agents.evolve(loaded, out, start=origin, workers=workers, progress=report)
         show(f"{run.generations:,} generations in {out}\n")
         _show_scores(score_champion(run, workers=workers))
     show("\nNext:")

@@ -5,7 +5,7 @@ import logging
 import os
 import shlex
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,14 +48,28 @@ def command_line(*words: Any) -> str:
     return join(["ecogym", *map(str, words)])
 
 
-def progress_bar() -> Progress:
-    columns = (
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Give `advance(done, total, note)`. The bar shows from its first call, so that a refusal is the only line."""
+    counts = BarColumn(bar_width=24), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+    bar = Progress(
         TextColumn("{task.description}", markup=False),
-        BarColumn(bar_width=24),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(elapsed_when_finished=True),
+        *counts,
+        TextColumn("{task.fields[note]}", markup=False),
+        console=messages,
+        refresh_per_second=5,
     )
-    return Progress(*columns, TextColumn("{task.fields[note]}", markup=False), console=messages, refresh_per_second=5)
+    task = bar.add_task(title, note="")
+
+    def advance(done: int, total: int, note: str = "") -> None:
+        bar.update(task, completed=done, total=total, note=note)
+        bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 @contextlib.contextmanager

@@ -27,7 +27,6 @@ DEFAULTS: Tables = {
     "evolution": {},
     "ablation": {},
 }
-_CHOICES = {"env": "id", "organism": "kind"}
 
 
 class Experiment:
@@ -83,13 +82,13 @@ class Experiment:
     @classmethod
     def _resolve(cls, name: str, tables: Tables, folder: Path | None, overrides: Mapping[str, Any]) -> Self:
         changed = tables
-        # A new env or organism clears its section, so those go first.
+        # A new env or organism clears settings of the old one, so those go first.
         for key in sorted(overrides, key=lambda key: key not in ("env.id", "organism.kind")):
-            changed = _merge(changed, _nest(key, overrides[key]))
+            changed = _merge(changed, _nest(key, overrides[key]), folder)
         experiment = cls(name, changed, folder)
         experiment.plan.check_evolution(experiment.evolution)
         experiment.env, experiment.organism = experiment.plan.habitat.table, experiment.plan.organism_table
-        before, after = flatten(_plain(tables)), flatten(experiment.settings)
+        before, after = flatten(plain(tables)), flatten(experiment.settings)
         experiment.changes = {
             key: value for key, value in after.items() if _within(key, overrides) and before.get(key) != value
         }
@@ -119,7 +118,23 @@ class Experiment:
     @property
     def settings(self) -> Tables:
         """Every setting as a TOML value, with code given by its name."""
-        return _plain(self._tables())
+        return plain(self._tables())
+
+    @property
+    def distinctions(self) -> list[str]:
+        """The changes that tell this experiment from its namesake, other than seed and length, as "food=30"."""
+        changes = {key: str(value).lower() if isinstance(value, bool) else value for key, value in self.changes.items()}
+        return [
+            f"{key.partition('.')[2]}={value}"
+            for key, value in changes.items()
+            if key not in ("evolution.seed", "evolution.generations")
+        ]
+
+    @property
+    def names_code(self) -> bool:
+        """Whether it names a module, which may be the user's own."""
+        env, organism = self.settings["env"], self.settings["organism"]
+        return ":" in env["id"] + organism["kind"] or bool(env.get("wrappers"))
 
     def _tables(self) -> Tables:
         sections = {"life": self.life, "evolution": self.evolution, "ablation": self.ablation}
@@ -158,7 +173,7 @@ def _nest(key: str, value: Any) -> dict[str, Any]:
     return functools.reduce(lambda inner, name: {name: inner}, reversed(key.split(".")), value)
 
 
-def _merge(tables: Tables, changes: Mapping[str, Any]) -> Tables:
+def _merge(tables: Tables, changes: Mapping[str, Any], folder: Path | None = None) -> Tables:
     merged = dict(tables)
     for name, table in changes.items():
         if name not in DEFAULTS and isinstance(table, Mapping):
@@ -168,9 +183,13 @@ def _merge(tables: Tables, changes: Mapping[str, Any]) -> Tables:
                 f"{name!r} is outside any section, where only base and code belong; "
                 f"the sections are {', '.join(DEFAULTS)}"
             )
-        old, choice = merged[name], _CHOICES.get(name, "")
-        if choice in table and _plain(table[choice]) != _plain(old[choice]):
-            old = {}  # its settings were for another env or organism
+        old = merged[name]
+        if name == "env" and table.get("id", old["id"]) != old["id"]:
+            old = {}  # a setting of the same name may mean something else there
+        elif name == "organism" and len(old) > 1 and plain(table.get("kind", old["kind"])) != plain(old["kind"]):
+            from ecogym_agents.experiments.plan import carried_over
+
+            old = carried_over(old, table["kind"], folder)
         merged[name] = old | {
             key: old[key] | value if value and isinstance(value, dict) and isinstance(old.get(key), dict) else value
             for key, value in table.items()
@@ -178,11 +197,12 @@ def _merge(tables: Tables, changes: Mapping[str, Any]) -> Tables:
     return merged
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """A setting as TOML values, with code given by its name."""
     if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return name_of(value) if callable(value) else value

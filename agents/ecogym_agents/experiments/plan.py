@@ -112,6 +112,15 @@ class Plan:
         return [[name_of(code), fingerprint(code)] for code in (type(self.organism), *self.habitat.code)]
 
 
+def carried_over(table: Mapping[str, Any], kind: Any, folder: Path | None) -> dict[str, Any]:
+    """Of an organism's settings, those that were changed from its defaults and that another kind has too."""
+    old, new = (_find_organism(each, folder).Settings for each in (table["kind"], kind))
+    changed = old.parse({key: table[key] for key in table if key != "kind"}, "organism.").model_dump(
+        exclude_defaults=True
+    )
+    return {key: value for key, value in changed.items() if key in new.model_fields}
+
+
 def _find_organism(kind: Any, folder: Path | None) -> type[Organism]:
     if isinstance(kind, str) and kind not in ORGANISMS and ":" not in kind:
         raise InputError(f"unknown organism.kind {kind!r}; {suggest(kind, ORGANISMS)}")

@@ -35,6 +35,12 @@ def read_value(text: str) -> Any:
         return text.strip()
 
 
+def read_values(text: str) -> list[Any]:
+    """Values with commas between them, each of which may be a list."""
+    values = read_value(f"[{text}]")
+    return values if isinstance(values, list) else [read_value(part) for part in text.split(",")]
+
+
 def split_assignment(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:

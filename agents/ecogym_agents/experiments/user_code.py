@@ -11,7 +11,7 @@ from typing import Any
 
 from ecogym.errors import InputError
 
-_importing = threading.RLock()
+importing = threading.RLock()
 
 
 def name_of(code: Any) -> str:
@@ -25,7 +25,7 @@ def name_of(code: Any) -> str:
 def find(name: str, folder: Path | None) -> Any:
     """Import "module" or "module:name", looking in `folder` and in the current folder first."""
     folders = [str(path) for path in (folder, Path.cwd()) if path]
-    with _importing:
+    with importing:
         _forget_namesake(name.partition(":")[0], folder)
         sys.path[:0] = folders
         importlib.invalidate_caches()

@@ -40,10 +40,5 @@ def plot(*runs: Source | Iterable[Source], out: str | os.PathLike[str] | None = 
 
 def _label(group: list[Run]) -> str:
     experiment = group[0].experiment
-    changes = [
-        f"{key.partition('.')[2]} = {value}"
-        for key, value in experiment.changes.items()
-        if key not in ("evolution.seed", "evolution.generations")
-    ]
     seeds = f"{len(group)} seeds, ± 1 sd" if len(group) > 1 else f"seed {experiment.evolution.seed}"
-    return f"{', '.join([experiment.name, *changes])} ({seeds})"
+    return f"{', '.join([experiment.name, *experiment.distinctions])} ({seeds})"

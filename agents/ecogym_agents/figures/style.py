@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,7 +18,7 @@ from ecogym_agents.files import write_atomically
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#6b7280"
 FORMATS = ("png", "svg", "pdf")
-_MOST_POINTS = 400
+_MOST_POINTS = 250
 
 
 class Chart(Figure):
@@ -36,7 +37,8 @@ class Chart(Figure):
 
     def content(self, kind: str) -> bytes:
         file = io.BytesIO()
-        self.savefig(file, format=kind)
+        with matplotlib.rc_context({"svg.hashsalt": "ecogym"}):  # with no date either, the bytes repeat
+            self.savefig(file, format=kind, metadata={"Date": None} if kind == "svg" else None)
         return file.getvalue()
 
     def save(self, out: str | os.PathLike[str]) -> None:
@@ -57,12 +59,17 @@ def literal(text: object) -> str:
     return f" {escaped}" if escaped.startswith("_") else escaped
 
 
-def draw_spread(axes: Axes, x: ArrayLike, curves: ArrayLike, label: str, colour: str, **style: Any) -> None:
-    """The mean of several seeds' curves, in a band of one standard deviation. Long curves are averaged in bins."""
-    xs, ys = np.asarray(x, float), np.atleast_2d(np.asarray(curves, float))
+def binned(x: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+    """A long curve, or several, averaged in bins down to as many points as a figure can show."""
+    xs, ys = np.asarray(x, float), np.asarray(y, float)
     starts = np.arange(0, len(xs), max(1, -(-len(xs) // _MOST_POINTS)))
     counts = np.diff(starts, append=len(xs))
-    xs, ys = np.add.reduceat(xs, starts) / counts, np.add.reduceat(ys, starts, axis=1) / counts
+    return np.add.reduceat(xs, starts) / counts, np.add.reduceat(ys, starts, axis=-1) / counts
+
+
+def draw_spread(axes: Axes, x: ArrayLike, curves: ArrayLike, label: str, colour: str, **style: Any) -> None:
+    """The mean of several seeds' curves, in a band of one standard deviation."""
+    xs, ys = binned(x, np.atleast_2d(curves))
     mean = ys.mean(axis=0)
     style = {"linewidth": 1.6, "marker": "o" if len(xs) == 1 else ""} | style
     axes.plot(xs, mean, color=colour, label=literal(label), **style)

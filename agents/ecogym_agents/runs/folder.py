@@ -20,22 +20,17 @@ from ecogym_agents.runs.run import CHECKPOINT, Run, load
 log = logging.getLogger("ecogym")
 LOCK = ".lock"
 _HARMLESS = {LOCK, CHECKPOINT + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
-_LONGEST_NAME = 100
+_LONGEST_NAME = 80
 
 
 def default_name(experiment: Experiment, start: Run | None = None) -> str:
-    """A name that Windows allows, from the experiment, its seed and its changed settings. More generations keep it."""
-    changes = {
-        key: value
-        for key, value in experiment.changes.items()
-        if key not in ("evolution.seed", "evolution.generations")
-    }
-    parts = [
-        f"{key.partition('.')[2]}={str(value).lower() if isinstance(value, bool) else value}"
-        for key, value in changes.items()
-    ]
-    parts += [f"from-{digest(start.population.tobytes())}"] if start else []
-    name = "-".join([experiment.name, f"seed{experiment.evolution.seed}", *parts])
+    """From the experiment, its seed and its changed settings. More generations keep the name."""
+    origin = [f"from-{digest(start.population.tobytes())}"] if start else []
+    return safe_name("-".join([experiment.name, f"seed{experiment.evolution.seed}", *experiment.distinctions, *origin]))
+
+
+def safe_name(name: str) -> str:
+    """A name that Windows allows, and that still differs from every other."""
     safe = re.sub(r"[^\w.=-]+", "_", name).encode()[:_LONGEST_NAME].decode(errors="ignore").rstrip("._")
     return name if safe == name else f"{safe}-{digest(name.encode())}"
 

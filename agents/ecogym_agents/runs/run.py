@@ -96,8 +96,7 @@ class Run:
     def code_folder(self) -> str | None:
         """The way from the run's folder to users' modules, if the experiment names any."""
         experiment = self.experiment
-        env, organism = experiment.settings["env"], experiment.settings["organism"]
-        if not (self.folder and experiment.folder and (":" in env["id"] + organism["kind"] or env.get("wrappers"))):
+        if not (self.folder and experiment.folder and experiment.names_code):
             return None
         here = self.folder.resolve()
         return Path(

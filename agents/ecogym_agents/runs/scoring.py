@@ -1,4 +1,4 @@
-"""Place a run's champion between the fixed policies, on lives that played no part in choosing it."""
+"""How well a run did: its final fitness, and its champion on fresh lives beside the fixed policies."""
 
 import math
 from typing import Any
@@ -16,6 +16,22 @@ FUSED_LIVES, STEPPED_LIVES = 1_000, 32
 _BASELINE_LIVES = 256
 
 
+def final_fitness(run: Run, column: str) -> float:
+    """A column of the history, averaged over the last tenth of the generations, and over 100 at most."""
+    return float(run.history[column][-min(max(run.generations // 10, 1), 100) :].mean())
+
+
+def fresh_lives(
+    experiment: Experiment, genome: NDArray[np.float32], lives: int | None = None, workers: int | None = 1
+) -> NDArray[np.float64]:
+    """Fitness on seeds 0, 1, 2, ..., which played no part in evolution or in choosing the champion."""
+    if lives is None:
+        lives = FUSED_LIVES if experiment.plan.habitat.world else STEPPED_LIVES
+    if not 1 <= lives <= MAX_LIVES:
+        raise InputError(f"lives = {lives}: must be from 1 to {MAX_LIVES:,}")
+    return evaluate(experiment, genome, np.arange(lives), workers)
+
+
 def score_champion(
     run: Run, overrides: dict[str, Any] | None = None, lives: int | None = None, workers: int | None = None
 ) -> dict[str, Any]:
@@ -25,14 +41,10 @@ def score_champion(
     """
     experiment = run.variant(overrides)
     world = experiment.plan.habitat.world
-    if lives is None:
-        lives = FUSED_LIVES if world else STEPPED_LIVES
-    if not 1 <= lives <= MAX_LIVES:
-        raise InputError(f"lives = {lives}: must be from 1 to {MAX_LIVES:,}")
-    seeds = np.arange(lives, dtype=np.uint64)
-    scores = {"champion": evaluate(experiment, run.champion, seeds, workers)}
+    scores = {"champion": fresh_lives(experiment, run.champion, lives, workers)}
+    lives = len(scores["champion"])
     if overrides:
-        scores["unchanged"] = evaluate(run.experiment, run.champion, seeds, workers)
+        scores["unchanged"] = fresh_lives(run.experiment, run.champion, lives, workers)
     if world:
         for policy in ("random", "expert") if hasattr(world, "expert") else ("random",):
             scores[policy] = _baseline(experiment, policy, min(lives, _BASELINE_LIVES))

@@ -1,0 +1,16 @@
+from .batches.sweeping import sweep as sweep
+from .evolution.toolbox import Individual as Individual
+from .evolution.toolbox import make_toolbox as make_toolbox
+from .experiments.experiment import Experiment as Experiment
+from .figures.curves import plot as plot
+from .life.agent import Agent as Agent
+from .life.lives import Lives as Lives
+from .life.lives import evaluate as evaluate
+from .life.lives import live as live
+from .life.lives import rehearse as rehearse
+from .papers.replication import replicate as replicate
+from .runs.evolving import evolve as evolve
+from .runs.run import Run as Run
+from .runs.run import load as load
+from .viewer.playing import play as play
+from .viewer.watching import watch as watch

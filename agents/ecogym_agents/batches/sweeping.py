@@ -1,0 +1,104 @@
+"""Sweep settings: every combination of their values, times seeds."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ecogym.errors import InputError, RunsFailed
+from ecogym_agents.batches.batch import Progress, check_size, open_batch
+from ecogym_agents.experiments.experiment import Experiment, plain
+from ecogym_agents.figures.style import Chart
+from ecogym_agents.figures.sweeps import draw_sweep
+from ecogym_agents.files import csv_bytes, write_atomically
+from ecogym_agents.runs.folder import safe_name
+from ecogym_agents.runs.scoring import final_fitness, fresh_lives
+
+MEASURES = ("seed", "final_mean", "final_best", "champion", "run")
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    table: dict[str, list[Any]]
+    """Columns with a row for each run, ready for `pandas.DataFrame`: the varied settings, and then `MEASURES`."""
+    figure: Chart
+
+    def _repr_png_(self) -> bytes:
+        return self.figure.content("png")
+
+
+def sweep(
+    experiment: Experiment | str | os.PathLike[str],
+    vary: Mapping[str, Iterable[Any]],
+    *,
+    seeds: int = 5,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Evolve each combination of `vary`, such as `{"env.food": [10, 20]}`, with seeds from the experiment's own up.
+
+    It writes sweep.csv, sweep.png and the run folders. If any run fails, it writes the rest and raises `RunsFailed`.
+    """
+    base, values = Experiment.load(experiment), _values(vary)
+    total = check_size(seeds, math.prod(map(len, values.values())))
+    combinations = [dict(zip(values, chosen, strict=True)) for chosen in itertools.product(*values.values())]
+    for combination in combinations:
+        base.replace(combination)  # refuse a bad one before any has run
+    first = base.evolution.seed
+    jobs = (
+        ((i, seed), base.replace(combination | {"evolution.seed": seed}))
+        for i, combination in enumerate(combinations)
+        for seed in range(first, first + seeds)
+    )
+    name = safe_name("-".join([base.name, *base.distinctions, "sweep", *(key.partition(".")[2] for key in values)]))
+    with open_batch(Path("runs", name) if out is None else out, workers, cluster) as batch:
+        found = {}
+        for (i, seed), run in batch.runs(jobs, total, progress):
+            assert run.folder
+            scores = (
+                final_fitness(run, "mean"),
+                final_fitness(run, "best"),
+                float(fresh_lives(run.experiment, run.champion).mean()),
+            )
+            found[i, seed] = [
+                *map(_cell, combinations[i].values()),
+                seed,
+                *scores,
+                run.folder.relative_to(batch.folder).as_posix(),
+            ]
+        rows, header = [found[key] for key in sorted(found)], [*values, *MEASURES]
+        table = {column: [row[i] for row in rows] for i, column in enumerate(header)}
+        result = Sweep(batch.folder, table, draw_sweep(table, list(values), ", ".join([base.name, *base.distinctions])))
+        write_atomically(batch.folder / "sweep.csv", csv_bytes(header, rows))
+        result.figure.save(batch.folder / "sweep.png")
+    if batch.failures:
+        raise RunsFailed(batch.failures, result)
+    return result
+
+
+def _values(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
+    if not vary:
+        raise InputError("a sweep needs a setting to vary, such as env.blind_probability=0,0.3,0.6")
+    if "evolution.seed" in vary:
+        raise InputError("evolution.seed cannot be varied; give the number of seeds instead")
+    values: dict[str, list[Any]] = {}
+    for key, given in vary.items():
+        values[key] = []
+        for value in given if np.iterable(given) and not isinstance(given, str) else ():
+            if value not in values[key]:
+                values[key].append(value.item() if isinstance(value, np.generic) else value)
+        if not values[key]:
+            raise InputError(f"{key} needs a list of values to take, not {given!r}")
+    return values
+
+
+def _cell(value: Any) -> Any:
+    return value if isinstance(value, int | float) else str(plain(value))

@@ -1,0 +1,116 @@
+"""`ecogym replicate` and `sweep`."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.text import Text
+
+import ecogym_agents
+from ecogym.errors import InputError, RunsFailed
+from ecogym_agents.cli.terminal import (
+    ExperimentArgument,
+    SetOption,
+    WorkersOption,
+    progress_bar,
+    results,
+    resumable,
+    say,
+    show,
+    table,
+)
+from ecogym_agents.experiments.reading import read_assignments, read_values, split_assignment
+
+OutOption = Annotated[Path | None, typer.Option(help="The folder to write; by default, one under runs/.")]
+ClusterOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask scheduler at this address.")
+]
+_STYLES = {"holds": "bold blue", "contradicted": "bold dark_orange", "inconclusive": "dim"}
+
+
+def replicate(
+    studies: Annotated[list[str] | None, typer.Argument(help="Any of forage, stone and grid; all by default.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Few generations and seeds: under a minute.")] = False,
+    seeds: Annotated[
+        int | None, typer.Option(help="Runs of each condition: 10 as in the papers, or 6 if quick.")
+    ] = None,
+    controls: Annotated[bool, typer.Option(help="Also evolve the controls that the papers lack.")] = True,
+    out: OutOption = None,
+    workers: WorkersOption = None,
+    cluster: ClusterOption = None,
+) -> None:
+    """Rerun both papers' simulations, and report which of their claims hold."""
+    _run(
+        _show_verdicts,
+        ecogym_agents.replicate,
+        studies or (),
+        quick=quick,
+        seeds=seeds,
+        controls=controls,
+        out=out,
+        workers=workers,
+        cluster=cluster,
+    )
+
+
+def sweep(
+    experiment: ExperimentArgument,
+    vary: Annotated[
+        list[str], typer.Option(metavar="SECTION.KEY=V1,V2,...", help="A setting and its values. Repeat it for more.")
+    ],
+    seeds: Annotated[int, typer.Option(help="Runs of each combination.")] = 5,
+    out: OutOption = None,
+    workers: WorkersOption = None,
+    cluster: ClusterOption = None,
+    assignments: SetOption = None,
+) -> None:
+    """Evolve every combination of some settings' values, and plot final fitness against them."""
+    values: dict[str, list[Any]] = defaultdict(list)
+    for key, text in map(split_assignment, vary):
+        values[key] += read_values(text)
+    overrides = read_assignments(assignments or [])
+    if both := overrides.keys() & values:
+        raise InputError(f"{min(both)} is given to both --set and --vary")
+    loaded = ecogym_agents.Experiment.load(experiment, overrides)
+    _run(_show_sweep, ecogym_agents.sweep, loaded, values, seeds=seeds, out=out, workers=workers, cluster=cluster)
+
+
+def _run(present: Callable[[Any], None], batch: Callable[..., Any], *arguments: Any, **options: Any) -> None:
+    try:
+        with resumable(), progress_bar("Runs") as advance:
+            result = batch(*arguments, progress=advance, **options)
+    except RunsFailed as failed:
+        present(failed.result)
+        say(f"error: {failed}")
+        raise typer.Exit(1) from None
+    present(result)
+
+
+def _show_verdicts(replication: Any) -> None:
+    from ecogym_agents.papers.report import figure_of
+
+    listing = table("Study", "Claim", "Verdict", "Effect (95% CI)")
+    for record in replication.claims:
+        low, high = map(figure_of, record["interval"])
+        effect = record["shortfall"] or f"{figure_of(record['effect'])} ({low} to {high})"
+        listing.add_row(record["study"], record["claim"], Text(record["verdict"], _STYLES[record["verdict"]]), effect)
+    results.print(listing)
+    show(f"\nThe rules, controls and figures are in {replication.report}")
+
+
+def _show_sweep(result: Any) -> None:
+    columns = result.table
+    varied = list(columns)[: list(columns).index("seed")]
+    groups = defaultdict(list)
+    for *values, fitness, champion in zip(*(columns[key] for key in [*varied, "final_mean", "champion"]), strict=True):
+        groups[tuple(map(str, values))].append((fitness, champion))
+    listing = table(*varied, "Seeds", "Final mean", "Champion")
+    for combination, scores in groups.items():
+        listing.add_row(
+            *combination, str(len(scores)), *(f"{statistics.fmean(column):.1f}" for column in zip(*scores, strict=True))
+        )
+    results.print(listing)
+    show(f"\nWrote {result.folder / 'sweep.csv'} and {result.folder / 'sweep.png'}")

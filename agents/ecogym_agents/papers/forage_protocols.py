@@ -1,0 +1,70 @@
+"""Measurements of a foraging run's champion, on fresh lives."""
+
+import numpy as np
+
+from ecogym.worlds.forage import AHEAD
+from ecogym_agents.life.diary import Trace
+from ecogym_agents.life.lives import live
+from ecogym_agents.papers.study import Measurements
+from ecogym_agents.runs.run import Run
+
+LIVES = 64
+
+
+def _trace(run: Run, *names: str) -> Trace:
+    """As (lives, episodes, cycles, ...)."""
+    trace = live(run.experiment, run.champion, range(LIVES), workers=1, trace=names).trace
+    return {
+        name: values.reshape(LIVES, run.experiment.life.length, -1, *values.shape[2:]).astype(float)
+        for name, values in trace.items()
+    }
+
+
+def _errors(run: Run) -> list[np.ndarray]:
+    """The squared errors of the predictor, and of always guessing "dead ahead", against what would have been seen."""
+    trace = _trace(run, "predictor.output", "next_info.clear_observation")
+    return [
+        np.square(guess - trace["next_info.clear_observation"]) for guess in (trace["predictor.output"][..., 0], AHEAD)
+    ]
+
+
+def prediction_error(run: Run) -> Measurements:
+    learned, constant = (errors.mean(axis=(0, 2)) for errors in _errors(run))
+    episodes = np.arange(1, len(learned) + 1)
+    return {
+        "error": (episodes, learned),
+        "constant_error": (episodes, constant),
+        "first_episode_error": learned[0],
+        "fifth_episode_error": learned[4],
+        "fifth_episode_share": learned[4] / constant[4],
+        "last_episodes_share": learned[-10:].mean() / constant[-10:].mean(),
+    }
+
+
+def error_by_cycle(run: Run) -> Measurements:
+    errors = _errors(run)[0][:, 4:].mean(axis=(0, 1))
+    return {
+        "error": (np.arange(1, len(errors) + 1), errors),
+        "early_error": errors[:5].mean(),
+        "late_error": errors[-5:].mean(),
+    }
+
+
+def judgements(run: Run) -> Measurements:
+    trace = _trace(run, "judge.output", "info.blind")
+    different, blind = trace["judge.output"][..., 0] > 0.5, trace["info.blind"] == 1
+    return {
+        "right": (different == blind).mean(),
+        "always_same": (~blind).mean(),
+        "right_when_blind": different[blind].mean(),
+        "right_when_sighted": (~different[~blind]).mean(),
+    }
+
+
+def gates(run: Run) -> Measurements:
+    trace = _trace(run, "implementation.output", "info.blind")
+    share, blind = (
+        trace["implementation.output"][..., 1] / trace["implementation.output"].sum(axis=-1),
+        trace["info.blind"] == 1,
+    )
+    return {"share_when_blind": share[blind].mean(), "share_when_sighted": share[~blind].mean()}

@@ -1,0 +1,135 @@
+"""What a study of one world consists of: conditions to evolve, measurements, figures and claims."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ecogym_agents.figures.style import COLOURS, GREY, Chart, binned, draw_spread
+from ecogym_agents.papers.evidence import FEWEST_SEEDS, Check, Verdict
+from ecogym_agents.runs.run import Run
+from ecogym_agents.runs.scoring import final_fitness, fresh_lives
+
+PREDICTION = "Caligiore, Tria and Parisi"
+TEACHING = "Nolfi and Parisi"
+TITLES = {
+    PREDICTION: "Some adaptive advantages of the ability to make predictions",
+    TEACHING: "Desired answers do not correspond to good teaching inputs in ecological neural networks",
+}
+PAPERS_SEEDS = 10
+
+Measurements = dict[str, float | tuple[ArrayLike, ArrayLike]]
+"""Each is a number, or a curve as (x, y)."""
+
+
+class Condition(NamedTuple):
+    """An experiment to evolve for each seed. A `control` is ours, not the paper's."""
+
+    base: str
+    overrides: Mapping[str, Any] = {}
+    measure: Callable[[Run], Measurements] = lambda run: {}
+    control: bool = False
+
+
+def measure_fitness(run: Run) -> Measurements:
+    return {
+        "mean": binned(run.history["generation"], run.history["mean"]),
+        "final": final_fitness(run, "mean"),
+        "training_best": final_fitness(run, "best"),
+        "champion": float(fresh_lives(run.experiment, run.champion).mean()),
+    }
+
+
+class Results:
+    """A study's measurements. Failed and skipped runs are simply absent."""
+
+    def __init__(self, generations: int) -> None:
+        self.generations = generations
+        self.by_condition: dict[str, dict[int, Measurements]] = defaultdict(dict)
+
+    def _over_seeds(self, condition: str, name: str) -> list[Any]:
+        return [measured[name] for _, measured in sorted(self.by_condition[condition].items())]
+
+    def __call__(self, condition: str, name: str = "final") -> NDArray[np.float64]:
+        """A number for each seed."""
+        return np.array(self._over_seeds(condition, name), float)
+
+    def draw(
+        self, axes: Any, curves: Mapping[str, tuple[str, str]], colours: Sequence[str] = COLOURS, **style: Any
+    ) -> None:
+        """For each label, the curve with that (condition, name), with its spread over seeds."""
+        for (label, key), colour in zip(curves.items(), colours, strict=False):
+            if found := self._over_seeds(*key):
+                draw_spread(axes, found[0][0], [y for _, y in found], label, colour, **style)
+
+
+class Figure(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    chart: Chart
+
+
+def chart_of(
+    results: Results,
+    x: str,
+    y: str,
+    curves: Mapping[str, tuple[str, str]],
+    levels: Mapping[str, float] = {},
+    colours: Sequence[str] = COLOURS,
+) -> Chart:
+    """Curves over seeds, with a labelled line for each fixed level."""
+    chart = Chart((6.4, 3.9))
+    axes = chart.panel(x, y)
+    results.draw(axes, curves, colours)
+    for (label, value), dashes in zip(levels.items(), ("--", ":", "-."), strict=False):
+        axes.axhline(value, color=GREY, linestyle=dashes, linewidth=1, label=label)
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    if axes.lines:
+        chart.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    return chart
+
+
+@dataclass(frozen=True)
+class Claim:
+    """It holds if all its `checks` do, and is contradicted if any is. `controls` inform, but do not decide."""
+
+    text: str
+    rule: str
+    checks: Sequence[Check]
+    generations: int
+    seeds: int = FEWEST_SEEDS
+    controls: Sequence[Check] = ()
+    caveat: str = ""
+    figures: Sequence[Figure] = field(default=(), repr=False)
+
+    def shortfall(self, generations_run: int) -> str:
+        """Why it cannot be judged from this much, if it cannot."""
+        seeds_run = min(check.seeds for check in self.checks)
+        needs = [
+            f"{need:,} {unit} (ran {ran:,})"
+            for need, ran, unit in (
+                (self.generations, generations_run, "generations"),
+                (self.seeds, seeds_run, "seeds"),
+            )
+            if ran < need
+        ]
+        return f"needs {' and '.join(needs)}" if needs else ""
+
+    def verdict(self, generations_run: int) -> Verdict:
+        found = {check.verdict for check in self.checks}
+        if self.shortfall(generations_run):
+            return "inconclusive"
+        return "contradicted" if "contradicted" in found else "holds" if found == {"holds"} else "inconclusive"
+
+
+class Study(NamedTuple):
+    paper: str
+    title: str
+    summary: str
+    conditions: Mapping[str, Condition]
+    claims: Callable[[Results], list[Claim]]
+    quick_generations: int
