@@ -49,7 +49,7 @@ def _blame(function: Any) -> Iterator[None]:
             raise
         report = re.sub(r"\x1b\[[\d;]*m", "", str(error))
         code = function.__code__
-        lines = re.findall(rf'{re.escape(Path(code.co_filename).name)}", line (\d+)', report)
+        lines = re.findall(rf'{re.escape(Path(code.co_filename).name)}(?:", line | \()(\d+)', report)
         raise _mistake(code.co_filename, int(lines[0]) if lines else code.co_firstlineno, reason_in(report)) from None
 
 

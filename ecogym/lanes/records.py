@@ -18,7 +18,7 @@ from ecogym.errors import suggest
 from ecogym.fingerprint import OURS, fingerprint, package_of
 from ecogym.lanes.compiler import compile_method
 from ecogym.lanes.rows import RowType, make_row
-from ecogym.lanes.vector import I32, NUMBER, LanesType, describe, load, refusal, store
+from ecogym.lanes.vector import I32, NUMBER, LanesType, load, refusal, store
 
 
 class Member(NamedTuple):
@@ -113,14 +113,10 @@ def _get(context: Any, builder: Any, record: RecordType, value: Any, name: str) 
 
 @lower_setattr_generic(RecordType)
 def _set(context: Any, builder: Any, signature: Any, args: list[Any], name: str) -> None:
-    record, given = signature.args
-    ty, slot, _ = record.members[name]
+    ty, slot, _ = signature.args[0].members[name]
     if not isinstance(ty, LanesType):
         raise refusal(f"{name} cannot be assigned; declare it with number() or flag(), or use fill() for a row")
-    if not ty.accepts(given):
-        raise refusal(f"{name} holds {describe(ty)}, not {describe(given)}")
-    value = context.cast(builder, args[1], given, ty)
-    store(context, builder, ty, builder.extract_value(args[0], 0), I32(slot), value)
+    store(context, builder, ty, builder.extract_value(args[0], 0), I32(slot), args[1])
 
 
 def opener(record: RecordType) -> Any:

@@ -59,10 +59,10 @@ def describe(ty: Any) -> str:
     return _NAMES[ty.dtype] if isinstance(ty, LanesType) else getattr(ty, "description", str(types.unliteral(ty)))
 
 
-@lower_cast(types.Number, LanesType)
-@lower_cast(types.Boolean, LanesType)
-@lower_cast(LanesType, LanesType)
+@lower_cast(types.Any, LanesType)
 def _spread(context: Any, builder: Any, source: Any, lanes: LanesType, value: Any) -> Any:
+    if not lanes.accepts(source):  # Numba types an assignment to a field without looking at the value
+        raise refusal(f"this holds {describe(lanes)}, not {describe(source)}")
     vector = context.get_value_type(lanes)
     if isinstance(source, LanesType):
         if source.width == lanes.width:

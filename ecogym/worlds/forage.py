@@ -81,8 +81,7 @@ class Forage(World):
         size = self.settings.size
         self.x, self.y = self.random.uniform() * size, self.random.uniform() * size
         self.heading = self.random.uniform() - 0.5
-        for i in range(len(self.food_x)):
-            self.food_x[i], self.food_y[i] = self.random.uniform() * size, self.random.uniform() * size
+        self.scatter(self.food_x, self.food_y)
 
     def act(self, action: Row) -> Lanes:
         self.move(action[0])
@@ -94,6 +93,10 @@ class Forage(World):
         low, high = self.settings.noise_range
         self.observation[0] = where(blind, fma(self.random.uniform(), high - low, low), clear)
         self.info.blind, self.info.clear_observation = blind, clear
+
+    def scatter(self, xs: Row, ys: Row) -> None:
+        for i in range(len(xs)):
+            xs[i], ys[i] = self.random.uniform() * self.settings.size, self.random.uniform() * self.settings.size
 
     def move(self, turn: Lanes) -> None:
         heading = fma(turn, 0.25, self.heading)

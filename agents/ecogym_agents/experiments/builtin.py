@@ -9,6 +9,7 @@ ORGANISMS = {
     "judging": f"{_HERE}.foragers:Judging",
     "autonomous": f"{_HERE}.foragers:Autonomous",
     "mental": f"{_HERE}.foragers:Mental",
+    "tracker": f"{_HERE}.tracker:Tracker",
     "autoteaching": f"{_HERE}.teachers:AutoTeaching",
     "aging": f"{_HERE}.teachers:Aging",
     "thrower": f"{_HERE}.throwers:Thrower",
@@ -42,6 +43,11 @@ EXPERIMENTS = {
     "forage-judging": Builtin("Simulation 3: judges when to use its prediction", _forage("judging")),
     "forage-autonomous": Builtin("Simulation 4: gates observation and prediction itself", _forage("autonomous")),
     "forage-mental": Builtin("The control: lives on its predictions alone", _forage("mental", blind_probability=0.0)),
+    "forage-tracker": Builtin(
+        "Ours, in neither paper: gains from prediction, with 60% blind cycles",
+        _forage("tracker", blind_probability=0.6)
+        | {"evolution": {"population": 512, "parents": 128, "generations": 2_500, "mutation_size": 0.25}},
+    ),
     "grid-autoteaching": Builtin("An evolved teacher trains a motor network", _grid("autoteaching")),
     "grid-aging": Builtin("The teacher also knows its age", _grid("aging")),
     "stone-reactive": Builtin("Throws without predicting", _stone("thrower")),

@@ -75,6 +75,8 @@ def _stored(folder: Path, fresh: Run) -> Run | None:
             )
         return None
     stored = load(folder)
+    if not stored.generations:  # nothing to lose, as after a mistake in a new organism
+        return None
     if difference := _difference(stored, fresh):
         raise InputError(f"{folder} holds a different run: {difference}. Use another folder")
     return stored
