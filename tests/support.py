@@ -9,12 +9,30 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 
 import ecogym  # noqa: F401
 from ecogym_agents import Agent, Experiment
 
 ROOT = Path(__file__).parents[1]
 ENV_IDS = ["EcoForage-v0", "EcoGrid-v0", "EcoStone-v0"]
+SETTINGS = {
+    "EcoForage-v0": {
+        "size": st.floats(0.001, 1e5),
+        "food": st.integers(0, 40),
+        "step_length": st.floats(0, 300),
+        "eat_radius": st.floats(0, 50),
+        "blind_probability": st.floats(0, 1),
+        "noise_range": st.lists(st.floats(0, 1), min_size=2, max_size=2).map(sorted),
+    },
+    "EcoGrid-v0": {"size": st.integers(7, 1000), "food": st.integers(0, 48), "max_stride": st.integers(0, 1000)},
+    "EcoStone-v0": {
+        "levels": st.integers(1, 10_000),
+        "hit_radius": st.floats(0, 2),
+        "throw_cost": st.floats(0, 100),
+        "min_force": st.floats(0, 1),
+    },
+}
 COMMAND = [sys.executable, "-m", "ecogym_agents"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or fork")
 
@@ -44,7 +62,7 @@ def refusal(*arguments, **options):
     return lines[0]
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"

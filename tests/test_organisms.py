@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+import ecogym
 import reference
-from ecogym_agents import Agent, Experiment, live
+from ecogym_agents import Agent, Experiment, evaluate, evolve, live
 from support import random_genomes, short
 
 GENES = {
@@ -65,6 +66,13 @@ def test_extreme_genes_never_give_nan(name):
     lives = live(experiment, genomes, range(64), trace=["action"])
     assert (np.abs(lives.trace["action"]) <= 1).all()
     assert all(np.isfinite(values).all() for values in (lives.fitness, *lives.weights.values()))
+
+
+def test_the_tracker_beats_the_memoryless_expert_only_with_its_memory_and_predictor():
+    experiment = Experiment.load("forage-tracker", {"evolution.generations": 600})
+    champion, expert = evolve(experiment).champion, ecogym.score("EcoForage-v0", "expert", blind_probability=0.6).mean()
+    cut = experiment.replace({"ablation.cut": ["memory", "predictor"]})
+    assert evaluate(experiment, champion, range(500)).mean() > expert > evaluate(cut, champion, range(500)).mean()
 
 
 def test_a_life_no_longer_than_practice_is_refused():

@@ -10,25 +10,8 @@ from gymnasium.wrappers import vector as vector_wrappers
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support import ENV_IDS
+from support import ENV_IDS, SETTINGS
 
-SETTINGS = {
-    "EcoForage-v0": {
-        "size": st.floats(0.001, 1e5),
-        "food": st.integers(0, 40),
-        "step_length": st.floats(0, 300),
-        "eat_radius": st.floats(0, 50),
-        "blind_probability": st.floats(0, 1),
-        "noise_range": st.lists(st.floats(0, 1), min_size=2, max_size=2).map(sorted),
-    },
-    "EcoGrid-v0": {"size": st.integers(7, 1000), "food": st.integers(0, 48), "max_stride": st.integers(0, 1000)},
-    "EcoStone-v0": {
-        "levels": st.integers(1, 10_000),
-        "hit_radius": st.floats(0, 2),
-        "throw_cost": st.floats(0, 100),
-        "min_force": st.floats(0, 1),
-    },
-}
 MOVES = ["step"] * 6 + ["reset", "seed", "seed list", "mask", "copy", "pickle", "assign"]
 
 

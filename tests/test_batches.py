@@ -1,0 +1,202 @@
+import csv
+import json
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+
+from ecogym import InputError, RunsFailed
+from ecogym_agents import evolve, load, replicate, sweep, watch
+from ecogym_agents.batches import batch
+from support import COMMAND, cli, contents, posix_only, refusal, short, wait_until
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8").splitlines()))
+
+
+def written(folder):
+    return {
+        path: path.stat().st_mtime_ns
+        for path in Path(folder).glob("runs/*/checkpoint.npz")
+        if path.with_name("history.csv").exists()
+    }
+
+
+@pytest.fixture
+def performed(monkeypatch):
+    experiments, perform = [], batch.perform
+    monkeypatch.setattr(batch, "perform", lambda experiment: experiments.append(experiment) or perform(experiment))
+    return experiments
+
+
+def test_a_sweep_runs_every_combination_and_seed_as_evolve_would():
+    varied = ["--vary", "env.noise_range=[0,1],[0.2, 0.8]", "--vary", "organism.kind=reactive,assisted"]
+    done = cli(
+        "sweep",
+        "forage-blind",
+        *varied,
+        "--seeds",
+        2,
+        "--set",
+        "evolution.generations=5",
+        "--set",
+        "life.episodes=4",
+        "--out",
+        "out",
+    )
+    table = rows("out/sweep.csv")
+    assert [(row["env.noise_range"], row["organism.kind"], row["seed"]) for row in table] == [
+        (noise, kind, seed) for noise in ("[0, 1]", "[0.2, 0.8]") for kind in ("reactive", "assisted") for seed in "01"
+    ]
+    alone = evolve(short("forage-assisted", env__noise_range=[0.2, 0.8], evolution__seed=1), "alone")
+    assert Path("out", table[-1]["run"], "history.csv").read_bytes() == Path("alone/history.csv").read_bytes()
+    assert float(table[-1]["final_mean"]) == alone.history["mean"][-1]
+    assert all(re.fullmatch(r"runs/[\w.=-]+", row["run"]) for row in table)
+    assert Path("out/sweep.png").exists() and "assisted" in done.stdout
+
+
+def test_only_what_is_new_is_run_however_it_is_spelt(performed):
+    experiment = short("stone-reactive")
+    sweep(experiment, {"env.throw_cost": [0, 0.4]}, seeds=2, out="out")
+    result = sweep(experiment, {"env.levels": [10], "env.throw_cost": [0.0, 0.2, "0.2", 0.4]}, seeds=2, out="out")
+    assert [run.env["throw_cost"] for run in performed[4:]] == [0.2, 0.2]
+    assert len(result.table["run"]) == 8
+    sweep(experiment.replace({"evolution.generations": 6}), {"env.throw_cost": [0]}, seeds=1, out="out")
+    assert len(performed) == 7
+
+
+def test_the_plot_has_a_line_through_the_means():
+    result = sweep(short("stone-reactive"), {"env.throw_cost": [0.5, 0]}, seeds=2)
+    finals, (line,) = result.table["final_mean"], result.figure.axes[0].lines
+    assert line.get_xydata().ravel() == pytest.approx([0, sum(finals[2:]) / 2, 0.5, sum(finals[:2]) / 2])
+
+
+@posix_only
+def test_an_interrupted_sweep_repeats_no_finished_run():
+    command = [
+        "sweep",
+        "stone-reactive",
+        "--vary",
+        "env.levels=5,10",
+        "--seeds",
+        "5",
+        "--set",
+        "evolution.generations=400",
+    ]
+    with subprocess.Popen([*COMMAND, *command, "--out", "out"], stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: written("out"))
+        process.send_signal(signal.SIGINT)
+        assert "again to resume" in process.communicate()[1]
+    finished = written("out")
+    cli(*command, "--out", "out")
+    assert len(finished) < 10 and finished.items() <= written("out").items() and len(rows("out/sweep.csv")) == 10
+
+
+class Fragile(gym.Wrapper):
+    def step(self, action):
+        self.steps = getattr(self, "steps", 0) + 1
+        if self.unwrapped.levels == 2 and self.steps > 5:
+            raise ZeroDivisionError("too few levels")
+        return self.env.step(action)
+
+
+def test_a_failing_run_is_named_and_loses_no_other():
+    with pytest.raises(RunsFailed, match=r"levels=2.*ZeroDivisionError: too few levels.*test_batches\.py") as caught:
+        sweep(
+            short("stone-reactive", env__wrappers=[Fragile], life__episodes=1, evolution__generations=1),
+            {"env.levels": [2, 3]},
+            seeds=1,
+            out="out",
+        )
+    assert caught.value.result.table["env.levels"] == [3] and len(rows("out/sweep.csv")) == 1
+
+
+def test_a_damaged_run_is_named_left_alone_and_fails_the_command():
+    command = [
+        "sweep",
+        "stone-reactive",
+        "--vary",
+        "env.levels=5,10",
+        "--seeds",
+        "1",
+        "--set",
+        "evolution.generations=2",
+        "--out",
+        "out",
+    ]
+    cli(*command)
+    damaged = min(written("out"))
+    damaged.write_bytes(b"oops")
+    done = cli(*command, check=False)
+    assert done.returncode == 1 and f"{damaged.parent.name}: " in done.stderr and "Traceback" not in done.stderr
+    assert damaged.read_bytes() == b"oops" and len(rows("out/sweep.csv")) == 1
+
+
+@pytest.mark.parametrize(
+    ("vary", "options", "message"),
+    [
+        ({"env.levels": [5, 0]}, {}, "levels = 0"),
+        ({"env.levels": []}, {}, "needs a list of values"),
+        ({"evolution.seed": [1]}, {}, "number of seeds instead"),
+        ({"env.levels": [5]}, {"seeds": 10**6}, "past the limit of 100,000"),
+        ({"env.levels": [5]}, {"out": "notes"}, "holds something other than a sweep"),
+    ],
+)
+def test_a_bad_sweep_is_refused_before_anything_runs(vary, options, message):
+    Path("notes").mkdir()
+    Path("notes/sweep.csv").write_text("mine")
+    with pytest.raises(InputError, match=message):
+        sweep(short("stone-reactive"), vary, **options)
+    assert list(contents(".").values()) == [b"mine"]
+
+
+def test_a_quick_replication_writes_everything_and_judges_only_what_it_ran_enough_for(performed):
+    done = cli("replicate", "--quick", "--no-controls", "--out", "out")
+    claims = json.loads(Path("out/claims.json").read_text())
+    verdicts = {claim["claim"]: claim["verdict"] for claim in claims}
+    assert verdicts["Fig. 2: sighted foragers eat more than those with blind cycles"] == "holds"
+    assert verdicts["Fitness reaches almost 600"] == "contradicted"
+    assert {claim["verdict"] for claim in claims if claim["study"] != "forage"} == {"inconclusive"}
+    assert (
+        len(claims) == 18
+        and len({claim["paper"] for claim in claims}) == 2
+        and "needs 5,000 generations" in done.stdout
+    )
+    report = Path("out/report.html").read_text("utf-8")
+    assert report.count("data:image/svg+xml") == len(list(Path("out/figures").glob("*.png"))) == 11
+    assert not re.search(r'(src|href)="(?!data:|#)', report) and "torus" in report
+    listed = next(row for row in rows("out/runs.csv") if row["condition"] == "blind")
+    final = next(
+        row for row in rows("out/measurements.csv") if (row["condition"], row["measure"]) == ("blind", "final")
+    )
+    assert float(final["value"]) == pytest.approx(load(Path("out", listed["run"])).history["mean"][-6:].mean())
+    assert watch(Path("out", listed["run"]), "clip.gif", episodes=[1], world_only=True).path.exists()
+
+    replicate("grid", quick=True, out="out")
+    assert not performed
+    full = replicate("grid", seeds=1, out="out")
+    assert [run.evolution.generations for run in performed] == [200, 200]
+    assert {claim["shortfall"] for claim in full.claims} == {"needs 10 seeds (ran 1)"}
+
+
+def test_controls_are_evolved_and_reported_beside_their_claims():
+    claims = replicate("forage", quick=True, seeds=1).claims
+    controls = " ".join(control["measure"] for claim in claims for control in claim["controls"])
+    for control in (
+        "constant prediction",
+        "no learning",
+        "step 3",
+        "memoryless expert",
+        "fresh lives",
+        "four sighted",
+        "biases",
+    ):
+        assert control in controls
+
+
+def test_an_unknown_study_gets_a_suggestion():
+    assert "did you mean 'stone'" in refusal("replicate", "stones")

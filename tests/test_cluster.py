@@ -1,0 +1,102 @@
+"""A real Dask scheduler and workers, on loopback and in folders of their own."""
+
+import contextlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import distributed
+import pytest
+
+from support import COMMAND, ROOT, cli, contents, python, refusal, wait_until
+
+SWEEP = ["sweep", "stone-reactive", "--vary", "env.levels=5,10", "--seeds", "4", "--set", "evolution.generations=500"]
+
+
+@contextlib.contextmanager
+def dask(folder, *arguments, **env):
+    Path(folder).mkdir()
+    command = [
+        sys.executable,
+        "-m",
+        "dask",
+        *arguments,
+        "--host",
+        "127.0.0.1",
+        "--no-dashboard",
+        "--dashboard-address",
+        "127.0.0.1:0",
+    ]
+    with subprocess.Popen(
+        command, cwd=folder, env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def address():
+    file = Path("scheduler/address.json")
+    with dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", file.name):
+        yield json.loads(wait_until(lambda: file.exists() and file.read_text()))["address"]
+
+
+def worker(name, address, **env):
+    return dask(name, "worker", address, "--nthreads", "1", "--no-nanny", "--name", name, **env)
+
+
+def results(folder):
+    return {path: content for path, content in contents(folder).items() if path.name != ".lock"}
+
+
+def test_with_a_worker_killed_midway_the_results_are_a_local_runs_bytes(address):
+    with worker("a", address) as doomed, worker("b", address), distributed.Client(address) as client:
+        client.wait_for_workers(2)
+        with subprocess.Popen(
+            [*COMMAND, *SWEEP, "--out", "remote", "--cluster", address], stdout=subprocess.DEVNULL
+        ) as process:
+            wait_until(lambda: list(Path("remote").glob("runs/*/history.csv")) and all(client.processing().values()))
+            doomed.kill()
+            assert process.wait(120) == 0
+    cli(*SWEEP, "--out", "local")
+    assert results("remote") == results("local")
+    assert not contents("b")
+
+
+def test_a_users_organism_travels_to_workers_that_lack_its_file(address):
+    for name in ("smoother.py", "smoother.toml"):
+        shutil.copy(ROOT / "examples" / name, name)
+    sweep = ["sweep", "smoother.toml", "--vary", "env.food=5,10", "--seeds", "1", "--set", "evolution.generations=3"]
+    with worker("a", address):
+        cli(*sweep, "--out", "remote", "--cluster", address)
+    cli(*sweep, "--out", "local")
+    assert results("remote") == results("local")
+
+
+def test_a_worker_with_another_version_gets_one_line(address):
+    init = Path(
+        shutil.copytree(ROOT / "ecogym", "other/ecogym", ignore=shutil.ignore_patterns("__pycache__")), "__init__.py"
+    )
+    init.write_text(init.read_text().replace('__version__ = "', '__version__ = "99.'))
+    with worker("a", address, PYTHONPATH=str(Path("other").resolve())), distributed.Client(address) as client:
+        client.wait_for_workers(1)
+        assert "has ecogym 99." in refusal(*SWEEP, "--cluster", address)
+    assert not Path("runs").exists()
+
+
+def test_a_port_with_no_scheduler_gets_one_line():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        assert "no Dask scheduler answers" in refusal(*SWEEP, "--cluster", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+
+
+def test_a_missing_extra_gets_one_line():
+    without_dask = "import sys; sys.modules['distributed'] = None; import ecogym_agents.__main__"
+    done = python("-c", without_dask, *SWEEP, "--cluster", "tcp://127.0.0.1:1", check=False)
+    assert done.stderr.count("\n") == 1 and 'pip install ".[cluster]"' in done.stderr
