@@ -26,7 +26,7 @@ RENDER_MODES = ["human", "rgb_array"]
 class WorldHost:
     """Holds `count` worlds. Each of their settings is an attribute, and assigning it takes effect at once."""
 
-    _unpicklable: ClassVar[tuple[str, ...]] = ("_stage", "_batch", "_advance")
+    _unpicklable: ClassVar[tuple[str, ...]] = ("_stage", "_batch", "_ready")
     world: World
     render_mode: str | None
     metadata: dict[str, Any]
@@ -45,12 +45,14 @@ class WorldHost:
     def _build(self, world: World) -> None:
         self.world, self._stage = world, Stage(world)
         self._batch = Batch(Layout(self._stage, self._width), self._count)
-        self._advance: Any = None  # the kernel, loaded at the first step
+        self._ready: Any = None
 
-    def _load(self, kernel: Kernel) -> None:
+    def _load(self, kernel: Kernel, *more: Any) -> tuple[Any, ...]:
+        """The compiled kernel, its state and constants, and `more`. They stay in `_ready` until a setting changes."""
         if not self._started:
             raise ResetNeeded("call reset() before step()")
-        self._advance = self._batch.compiled(kernel)
+        self._ready = self._batch.compiled(kernel), self._batch.state, self._batch.constants, *more
+        return self._ready
 
     def _spaces(self) -> tuple[spaces.Box, spaces.Box]:
         low, high = self.world.observation_range

@@ -4,6 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from numpy import empty, ndarray
 from numpy.typing import NDArray
 
 from ecogym.envs.host import RENDER_MODES, WorldHost, as_actions
@@ -12,7 +13,7 @@ from ecogym.errors import InputError
 from ecogym.worlds import World
 
 _FLOAT32 = np.dtype(np.float32)
-_RESET = np.empty(0, np.float32)
+_RESET = empty(0, np.float32)
 _ONLY = np.zeros(1, np.intp)
 
 
@@ -27,8 +28,6 @@ class WorldEnv(WorldHost, gym.Env):
     def __init__(self, world: str | type[World], render_mode: str | None = None, **settings: Any) -> None:
         self._host(world, settings, render_mode, count=1, width=1)
         self.observation_space, self.action_space = self._spaces()
-        self._action_shape, self._observation_size = (self.world.actions,), self.world.observations
-        self._info_keys = tuple(vars(self.world.info))
         self._seeded_with: np.random.Generator | None = None
 
     def reset(
@@ -44,22 +43,24 @@ class WorldEnv(WorldHost, gym.Env):
         return result
 
     def _restart(self) -> Any:
-        observation = np.empty(self._observation_size, _FLOAT32)
+        observation = empty(self.world.observations, _FLOAT32)
         _, _, info = self._batch.run(advance_one, _RESET, observation)
-        return observation, dict(zip(self._info_keys, info, strict=True))
+        return observation, info
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
-        if type(action) is not np.ndarray or action.dtype is not _FLOAT32 or action.shape != self._action_shape:
-            action = as_actions(action, self._action_shape)
-        if self._advance is None:
-            self._load(advance_one)
-        batch, observation = self._batch, np.empty(self._observation_size, _FLOAT32)
-        finite, reward, info = self._advance(batch.state, batch.constants, action, observation)
+        # A step is nearly all overhead, so what it needs comes in one lookup.
+        advance, state, constants, shape, size = self._ready or self._load(
+            advance_one, (self.world.actions,), self.world.observations
+        )
+        if type(action) is not ndarray or action.dtype is not _FLOAT32 or action.shape != shape:
+            action = as_actions(action, shape)
+        observation = empty(size, _FLOAT32)
+        finite, reward, info = advance(state, constants, action, observation)
         if not finite:
             raise InputError(f"an action must be finite, not {action}")
         if self.render_mode == "human":
             self._render()
-        return observation, reward, False, False, dict(zip(self._info_keys, info))  # noqa: B905 (a keyword is slow)
+        return observation, reward, False, False, info
 
     def render(self) -> Any:
         frames = self._render()

@@ -7,9 +7,8 @@ from numba import types
 
 from ecogym.lanes import Record, clip, flag, lane_function, number, row
 from ecogym.lanes.batch import load_block, only_where, store_block
+from ecogym.lanes.exports import first_lane, first_lanes
 from ecogym.lanes.kernels import array, kernel, open_block, view
-from ecogym.lanes.operations import first_lane
-from ecogym.lanes.records import first_lanes
 from ecogym.lanes.streams import WORLD, seed_lane
 from ecogym.worlds import World
 
@@ -68,7 +67,7 @@ def seed_worlds(state: Any, constants: Any, stream: int, indices: Any, seeds: An
 
 @kernel(view("float32"), array("float32"))
 def advance_one(state: Any, constants: Any, action: Any, observation: Any) -> Any:
-    """Step a single env or, given an empty action, reset it. Return (the action was finite, reward, info's values)."""
+    """Step a single env or, given an empty action, reset it. Return (the action was finite, reward, info)."""
     stage = open_block(state, constants, 0)
     finite = True
     for i in range(len(action)):

@@ -92,13 +92,11 @@ class WorldVectorEnv(WorldHost, VectorEnv):
         ]
 
     def _call(self, actions: NDArray[np.float32], chosen: NDArray[np.bool_]) -> tuple[Any, ...]:
-        if self._advance is None:
-            self._load(advance_many)
-        batch, shapes = self._batch, self._shapes
-        observations, numbers, flags = np.empty(shapes[0], _FLOAT32), np.empty(shapes[1]), np.empty(shapes[2], bool)
-        waiting = self._advance(
-            batch.state, batch.constants, self._slot_table, actions, chosen, self._limit, observations, numbers, flags
+        advance, state, constants, slots, shapes = self._ready or self._load(
+            advance_many, self._slot_table, self._shapes
         )
+        observations, numbers, flags = np.empty(shapes[0], _FLOAT32), np.empty(shapes[1]), np.empty(shapes[2], bool)
+        waiting = advance(state, constants, slots, actions, chosen, self._limit, observations, numbers, flags)
         if waiting < 0:
             bad = np.flatnonzero(~np.isfinite(actions).all(axis=1))[0]
             raise InputError(f"an action must be finite, not {actions[bad]} (env {bad})")

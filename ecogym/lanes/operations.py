@@ -155,12 +155,6 @@ def any_lane(context: Any, flag: Any) -> Any:
 
 
 @intrinsic
-def first_lane(context: Any, value: Any) -> Any:
-    """The first lane's value, as a scalar."""
-    return value.dtype(value), lambda context, builder, signature, args: builder.extract_element(args[0], I32(0))
-
-
-@intrinsic
 def accumulate(context: Any, totals: Any, block: Any, value: Any) -> Any:
     """Add each lane to its own element of `totals[block]`, in a C-ordered float64 array of shape (blocks, width)."""
 

@@ -142,17 +142,3 @@ def slots_of(context: Any, record: Any, count: Any) -> Any:
     return RowType(record.width, None)(record, types.intp), lambda context, builder, signature, args: make_row(
         builder, builder.extract_value(args[0], 0), args[1]
     )
-
-
-@intrinsic
-def first_lanes(context: Any, record: Any) -> Any:
-    """The first lane of each of a record's numbers and flags, as a tuple of scalars."""
-    result = types.Tuple([member.type.dtype for member in record.members.values()])
-
-    def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        values = [
-            builder.extract_element(_get(context, builder, record, args[0], name), I32(0)) for name in record.members
-        ]
-        return context.make_tuple(builder, result, values)
-
-    return result(record), codegen

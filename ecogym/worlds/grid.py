@@ -27,8 +27,9 @@ from ecogym.lanes import (
 )
 from ecogym.worlds import Settings, World, setting
 
-GONE = 1e6
-"""The x of eaten food: so far off the grid that it is never the nearest."""
+GONE = math.nan
+"""The x of eaten food. Every comparison with it is false, so it is never sensed or eaten again."""
+FAR = 1e30
 
 
 class GridSettings(Settings):
@@ -96,33 +97,32 @@ class Grid(World):
         self.moved_x = floor(fma(stride, cos_turns(heading), 0.5))
         self.moved_y = floor(fma(stride, sin_turns(heading), 0.5))
         self.x, self.y = x, y = self.wrap(self.x + self.moved_x, 0), self.wrap(self.y + self.moved_y, 0)
-        ate = False
+        cell, eaten = fma(y, self.settings.size, x), 0.0
         for i in range(len(self.food_x)):
-            here = (self.food_x[i] == x) & (self.food_y[i] == y)
-            self.food_x[i] = where(here, GONE, self.food_x[i])
-            ate |= here
-        return where(ate, 1.0, 0.0)
+            here = fma(self.food_y[i], self.settings.size, self.food_x[i]) == cell
+            self.food_x[i], eaten = where(here, GONE, self.food_x[i]), where(here, 1.0, eaten)
+        return eaten
 
     def sense(self) -> None:
-        x, y, size = self.x, self.y, self.settings.size
-        nearest, near_x, near_y = GONE, 0.0, 0.0
+        x, y = self.x, self.y
+        nearest, near_x, near_y = FAR, 0.0, 0.0
         for i in range(len(self.food_x)):
-            dx, dy = self.food_x[i] - x, self.food_y[i] - y
-            across, up = minimum(abs(dx), size - abs(dx)), minimum(abs(dy), size - abs(dy))
-            squared = fma(across, across, up * up)
+            dx, dy = self.wrap(self.food_x[i] - x, -self.middle), self.wrap(self.food_y[i] - y, -self.middle)
+            squared = fma(dx, dx, dy * dy)
             nearer = squared < nearest
             nearest, near_x, near_y = (
                 where(nearer, squared, nearest),
                 where(nearer, dx, near_x),
                 where(nearer, dy, near_y),
             )
-        angle = atan2_turns(self.wrap(near_y, -self.middle), self.wrap(near_x, -self.middle)) - self.heading
-        self.observation[0] = where(nearest < GONE, angle - rint(angle) + 0.5, 0.5)
+        angle = atan2_turns(near_y, near_x) - self.heading
+        self.observation[0] = where(nearest < FAR, angle - rint(angle) + 0.5, 0.5)
         self.observation[1] = minimum(sqrt(nearest) / self.farthest, 1.0)
 
     def wrap(self, cell: Lanes, lowest: int) -> Lanes:
         """The same place on the torus, among the `size` whole numbers from `lowest` up."""
-        return fma(floor((cell + (0.5 - lowest)) * (1 / self.settings.size)), -self.settings.size, cell)
+        size = self.settings.size
+        return fma(floor(fma(cell, 1 / size, (0.5 - lowest) / size)), -size, cell)
 
     def expert(self, observation: NDArray[np.float32]) -> NDArray[Any]:
         """Face the nearest food and jump at it, turning on the spot while it is behind."""

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ecogym.errors import InputError
 from ecogym.lanes import Row
+from ecogym.lanes.exports import first_lane
 from ecogym.lanes.kernels import array, kernel, open_block, view
-from ecogym.lanes.operations import first_lane
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.life.birth import Newborns, Nursery
 from ecogym_agents.life.stepwise import action_converter
