@@ -39,7 +39,11 @@ def xdotool(*arguments):
 
 def windows(title):
     """xdotool's own search by name misses the title that SDL sets."""
-    return [int(window) for window in xdotool("search", "--onlyvisible", "--class", ".").split() if title in xdotool("getwindowname", window)]
+    return [
+        int(window)
+        for window in xdotool("search", "--onlyvisible", "--class", ".").split()
+        if title in xdotool("getwindowname", window)
+    ]
 
 
 @contextlib.contextmanager
