@@ -1,5 +1,6 @@
 """The `ecogym` command: parse, call, print. Commands import what they need only when they run, so --help is quick."""
 
+import io
 import logging
 import sys
 
@@ -29,6 +30,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows cannot take every character
     log = logging.getLogger("ecogym")
     log.addHandler(Notices())
     log.setLevel(logging.INFO)

@@ -96,7 +96,8 @@ def _show_verdicts(replication: Any) -> None:
     for record in replication.claims:
         low, high = map(figure_of, record["interval"])
         effect = record["shortfall"] or f"{figure_of(record['effect'])} ({low} to {high})"
-        listing.add_row(record["study"], record["claim"], Text(record["verdict"], _STYLES[record["verdict"]]), effect)
+        claim = ", ".join(filter(None, [record["claim"], record["reservation"]]))
+        listing.add_row(record["study"], claim, Text(record["verdict"], _STYLES[record["verdict"]]), effect)
     results.print(listing)
     show(f"\nThe rules, controls and figures are in {replication.report}")
 

@@ -23,7 +23,7 @@ VARIANTS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "no learning": ({"ablation.learning": False}, ("autonomous",)),
     "biases": ({"organism.biases": True}, ("blind", "judging", "autonomous")),
     "plausible noise": ({"env.noise_range": [0.2, 0.8]}, ("blind", "judging", "autonomous")),
-    "four sighted episodes": ({"organism.sighted_episodes": 4}, ("mental",)),
+    "four sighted episodes": ({"organism.sighted_episodes": 4, "life.infancy": 4}, ("mental",)),
 }
 CONTROLS = {
     f"{name}, {variant}": Condition(OWN[name].base, overrides, control=True)
@@ -54,6 +54,10 @@ def claims(results: Results) -> list[Claim]:
 
     def beats_expert(name: str) -> Check:
         return paired(f"{name} champion on fresh lives − memoryless expert", results(name, "champion"), expert)
+
+    def unless_prediction_helps(name: str) -> str:
+        check = beats(name, f"{name}, constant prediction")
+        return "but it is not shown to beat a constant prediction" if check.seeds and check.verdict != "holds" else ""
 
     def beats_blind_controls(name: str) -> list[Check]:
         return [
@@ -99,6 +103,7 @@ def claims(results: Results) -> list[Claim]:
                     (0.9, 1.1),
                 ),
             ],
+            but="but it is reliably lower" if beats("sighted", "assisted").verdict == "holds" else "",
             caveat="The margin of 10% is our reading of “about as well”. "
             "Hold the interval against your own: a stricter margin may not be met.",
             figures=figure(
@@ -118,6 +123,7 @@ def claims(results: Results) -> list[Claim]:
             beats_blind_controls("judging"),
             READING,
             figure(4, "An evolved judge says when to swap.", "judging", "judging, constant prediction"),
+            unless_prediction_helps("judging"),
         ),
         Claim(
             "The judge is right most of the time",
@@ -152,6 +158,7 @@ def claims(results: Results) -> list[Claim]:
                 "autonomous, constant prediction",
                 "autonomous, no learning",
             ),
+            unless_prediction_helps("autonomous"),
         ),
         Claim(
             "The gates pass the prediction on blind cycles, and the observation on others",
@@ -215,7 +222,7 @@ def _prediction_error(results: Results) -> Claim:
             Figure(
                 "prediction-error",
                 "Prediction error",
-                "The assisted champion's error, against what it would have seen.",
+                "The last assisted population's error, against what it would have seen.",
                 chart,
             )
         ],
@@ -225,7 +232,9 @@ def _prediction_error(results: Results) -> Claim:
 def _mental_world(results: Results) -> list[Claim]:
     strict = "mental, four sighted episodes"
     curves = {name: (name, "mean") for name in ("assisted", "blind", "mental", strict)}
-    fitness = chart_of(results, "Generation", "Food eaten, population mean", curves)
+    fitness = chart_of(
+        results, "Generation", "Food eaten, population mean", curves, colours=[COLOURS[i] for i in (2, 1, 3, 4)]
+    )
     drift = chart_of(results, "Cycle of the episode", "Squared error", {"mental": ("mental", "error")})
     under_a_third = [
         Claim(
@@ -233,26 +242,27 @@ def _mental_world(results: Results) -> list[Claim]:
             "The ratio of final fitness is below 1/3. The paper can be read as comparing with either forager, "
             "so both are judged.",
             [ratio(f"mental ÷ {name}", results("mental"), results(name), A_THIRD)],
-            30,
+            generations,
             controls=[
                 ratio(f"{strict} ÷ {name}", results(strict), results(name), A_THIRD),
                 ratio(f"with step 3: mental ÷ {name}", results("mental, step 3"), results(f"{name}, step 3"), A_THIRD),
             ],
             caveat="Our mental organism goes on learning from real input, which the paper's wording excludes. "
-            "The control sees and learns for four episodes, which are scored, and then does neither.",
+            "The control sees and learns for four unscored episodes, and then does neither.",
             figures=figures,
         )
-        for name, figures in (
+        for name, generations, figures in (
             (
                 "assisted",
+                30,
                 [Figure("prediction-mental", "Mental world", "Seeing only on an episode's first cycle.", fitness)],
             ),
-            ("blind", []),
+            ("blind", 1000, []),  # this ratio is still creeping past a third after hundreds of generations
         )
     ]
     accumulating = Claim(
         "Errors of successive predictions accumulate",
-        "The mental champion's error is larger in an episode's last five cycles than in its first five.",
+        "The last mental population's error is larger in an episode's last five cycles than in its first five.",
         [
             paired(
                 "error: last five cycles − first five",
@@ -263,7 +273,10 @@ def _mental_world(results: Results) -> list[Claim]:
         60,
         figures=[
             Figure(
-                "prediction-drift", "Error by cycle", "The mental champion's error, from the fifth episode on.", drift
+                "prediction-drift",
+                "Error by cycle",
+                "The last mental population's error, from the fifth episode on.",
+                drift,
             )
         ],
     )

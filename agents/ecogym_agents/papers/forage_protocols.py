@@ -1,21 +1,20 @@
-"""Measurements of a foraging run's champion, on fresh lives."""
+"""Measurements of a foraging run's last population, on fresh lives."""
 
 import numpy as np
 
 from ecogym.worlds.forage import AHEAD
 from ecogym_agents.life.diary import Trace
 from ecogym_agents.life.lives import live
-from ecogym_agents.papers.study import Measurements
+from ecogym_agents.papers.study import Measurements, fresh_seeds
 from ecogym_agents.runs.run import Run
-
-LIVES = 64
 
 
 def _trace(run: Run, *names: str) -> Trace:
     """As (lives, episodes, cycles, ...)."""
-    trace = live(run.experiment, run.champion, range(LIVES), workers=1, trace=names).trace
+    lives = len(run.population)
+    trace = live(run.experiment, run.population, fresh_seeds(run, lives), workers=1, trace=names).trace
     return {
-        name: values.reshape(LIVES, run.experiment.life.length, -1, *values.shape[2:]).astype(float)
+        name: values.reshape(lives, run.experiment.life.length, -1, *values.shape[2:]).astype(float)
         for name, values in trace.items()
     }
 

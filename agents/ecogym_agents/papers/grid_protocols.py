@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecogym_agents.life.lives import evaluate, live, rehearse
-from ecogym_agents.papers.study import Measurements
+from ecogym_agents.papers.study import Measurements, fresh_seeds
 from ecogym_agents.runs.run import Run
 
 REPEATS, EPOCHS, STOPS = 32, 20, 9
@@ -18,12 +18,6 @@ LATE = slice(STOPS // 2, None)
 def stops(generations: int) -> NDArray[np.intp]:
     """The generations whose champions are tested."""
     return np.minimum(np.arange(STOPS) * generations // (STOPS - 1), generations - 1)
-
-
-def _seeds(run: Run, generation: int, purpose: int) -> NDArray[Any]:
-    return np.random.SeedSequence(run.experiment.evolution.seed, spawn_key=[2, generation, purpose]).generate_state(
-        REPEATS, np.uint64
-    )
 
 
 def _at_each_stop(run: Run, test: Callable[[int], dict[str, Any]]) -> Measurements:
@@ -42,7 +36,10 @@ def learners_and_pupils(run: Run) -> Measurements:
     driven, frozen = experiment.replace({"ablation.drive": "teacher"}), experiment.replace({"ablation.learning": False})
 
     def test(generation: int) -> dict[str, Any]:
-        teacher, (own, births, worlds) = run.champions[generation], (_seeds(run, generation, i) for i in range(3))
+        teacher, (own, births, worlds) = (
+            run.champions[generation],
+            (fresh_seeds(run, REPEATS, generation, i) for i in range(3)),
+        )
         learner = live(experiment, teacher, own, workers=1)
         optimal = learner.weights["motor"]  # the same shape as a teacher
         guide = live(experiment, teacher, births, workers=1, trace=["observation"])
@@ -70,7 +67,9 @@ def aging_teachers(run: Run) -> Measurements:
     driven, curves = run.experiment.replace({"ablation.drive": "teacher"}), []
 
     def test(generation: int) -> dict[str, Any]:
-        rewards = live(driven, run.champions[generation], _seeds(run, generation, 0), workers=1).episode_rewards
+        rewards = live(
+            driven, run.champions[generation], fresh_seeds(run, REPEATS, generation, 0), workers=1
+        ).episode_rewards
         curves.append(rewards.reshape(REPEATS, EPOCHS, -1).sum(axis=2).mean(axis=0))
         return {"young": curves[-1][:5] * EPOCHS, "old": curves[-1][-5:] * EPOCHS}
 

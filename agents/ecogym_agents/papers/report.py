@@ -30,6 +30,7 @@ def claim_records(findings: list[Findings]) -> list[dict[str, Any]]:
             "claim": claim.text,
             "verdict": claim.verdict(found.results.generations),
             "shortfall": claim.shortfall(found.results.generations) or None,
+            "reservation": claim.reservation(found.results.generations) or None,
             "rule": claim.rule,
             **_check_record(claim.checks[0]),
             "checks": [_check_record(check) for check in claim.checks],

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 import ecogym
 from ecogym_agents.life.lives import evaluate, live
 from ecogym_agents.papers.evidence import Check, difference, paired
@@ -17,6 +15,7 @@ from ecogym_agents.papers.study import (
     Results,
     Study,
     chart_of,
+    fresh_seeds,
 )
 from ecogym_agents.runs.run import Run
 
@@ -26,7 +25,7 @@ NEEDS = 5000, PAPERS_SEEDS
 
 def measure_throws(run: Run) -> Measurements:
     experiment = run.experiment
-    lives = live(experiment, run.champion, range(LIVES), workers=1, trace=["episode", "next_info.hit"])
+    lives = live(experiment, run.champion, fresh_seeds(run, LIVES), workers=1, trace=["episode", "next_info.hit"])
     hits = lives.trace["next_info.hit"][lives.trace["episode"] >= experiment.life.infancy]
     return {"hits": float(hits.sum()) / LIVES, "practised": lives.episode_rewards[:, -PRACTISED_EPISODES:].mean()}
 
@@ -38,7 +37,7 @@ def measure_ablations(run: Run) -> Measurements:
         "link_cut": {"ablation.cut": "implementation"},
         "no_learning": {"ablation.learning": False},
     }
-    seeds = np.arange(len(run.population))
+    seeds = fresh_seeds(run, len(run.population))
     return measure_throws(run) | {
         name: evaluate(run.variant(change), run.population, seeds, workers=1).mean()
         for name, change in ablations.items()

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ecogym_agents.figures.style import COLOURS, GREY, Chart, binned, draw_spread
+from ecogym_agents.life.lives import evaluate
 from ecogym_agents.papers.evidence import FEWEST_SEEDS, Check, Verdict
 from ecogym_agents.runs.run import Run
-from ecogym_agents.runs.scoring import final_fitness, fresh_lives
+from ecogym_agents.runs.scoring import final_fitness
 
 PREDICTION = "Caligiore, Tria and Parisi"
 TEACHING = "Nolfi and Parisi"
@@ -34,12 +35,19 @@ class Condition(NamedTuple):
     control: bool = False
 
 
+def fresh_seeds(run: Run, count: int, *purpose: int) -> NDArray[Any]:
+    """Each run is tested on lives of its own, so that the luck of those lives shows in the spread over seeds."""
+    return np.random.SeedSequence(run.experiment.evolution.seed, spawn_key=[2, *purpose]).generate_state(
+        count, np.uint64
+    )
+
+
 def measure_fitness(run: Run) -> Measurements:
     return {
         "mean": binned(run.history["generation"], run.history["mean"]),
         "final": final_fitness(run, "mean"),
         "training_best": final_fitness(run, "best"),
-        "champion": float(fresh_lives(run.experiment, run.champion).mean()),
+        "champion": evaluate(run.experiment, run.champion, fresh_seeds(run, 256), workers=1).mean(),
     }
 
 
@@ -105,6 +113,8 @@ class Claim:
     controls: Sequence[Check] = ()
     caveat: str = ""
     figures: Sequence[Figure] = field(default=(), repr=False)
+    but: str = ""
+    """What this run's controls say against reading too much into the claim, should it hold."""
 
     def shortfall(self, generations_run: int) -> str:
         """Why it cannot be judged from this much, if it cannot."""
@@ -118,6 +128,9 @@ class Claim:
             if ran < need
         ]
         return f"needs {' and '.join(needs)}" if needs else ""
+
+    def reservation(self, generations_run: int) -> str:
+        return self.but if self.verdict(generations_run) == "holds" else ""
 
     def verdict(self, generations_run: int) -> Verdict:
         found = {check.verdict for check in self.checks}
