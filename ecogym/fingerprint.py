@@ -1,5 +1,6 @@
 """Tell whether users' code has changed, wherever it was defined: a file, a script or a notebook cell."""
 
+import dis
 import functools
 import hashlib
 import inspect
@@ -14,6 +15,7 @@ import numpy as np
 
 OURS = frozenset({"ecogym", "ecogym_agents"})
 _LIBRARIES = OURS | sys.stdlib_module_names | {"deap", "gymnasium", "numba", "numpy", "pydantic"}
+_FILLING = {"append", "extend", "add", "update", "setdefault", "STORE_SUBSCR"}
 
 
 def package_of(thing: Any) -> str:
@@ -80,6 +82,8 @@ class _Walk:
             if not self.is_users(thing):
                 return [package_of(thing), thing.__qualname__]
             return self.class_contents(thing) if inspect.isclass(thing) else self.function_contents(thing)
+        if callable(thing) and self.is_users(type(thing)):
+            return [type(thing), getattr(thing, "__dict__", None)]
         return [getattr(thing, "py_func", type(thing))]
 
     def class_contents(self, cls: type) -> list[Any]:
@@ -93,8 +97,8 @@ class _Walk:
         used += [cell.cell_contents for cell in function.__closure__ or ()]
         modules = [module for module in used if isinstance(module, ModuleType) and self.is_users(module)]
         used += [getattr(module, name, None) for module in modules for name in names]
-        # A global list or dict is as likely a log that the function fills as a constant that it reads.
-        used = [value for value in used if not isinstance(value, list | dict)]
+        if _FILLING & {*names, *(instruction.opname for instruction in dis.get_instructions(code))}:
+            used = [value for value in used if not isinstance(value, list | dict | set)]  # logs, not constants
         return [code.co_code, code.co_names, constants, function.__defaults__, function.__kwdefaults__, *used]
 
 

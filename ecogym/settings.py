@@ -31,6 +31,9 @@ class Settings(BaseModel):
             raise ValueError("must be a whole number, written with no point")
         return value
 
+    def __hash__(self) -> int:
+        return hash(repr(vars(self)))  # pydantic's own fails on a list
+
     @classmethod
     def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
         """Check `values`, or raise an `InputError` that names the first bad one as `prefix` + its key."""

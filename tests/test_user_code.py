@@ -7,6 +7,7 @@ import pytest
 
 import ecogym
 from ecogym.errors import LaneCodeError
+from ecogym.fingerprint import fingerprint
 from ecogym.worlds import World
 from ecogym_agents import Experiment, evaluate, evolve
 from support import cli, contents, python, refusal
@@ -111,6 +112,27 @@ def test_a_run_resumes_past_a_new_comment_but_not_past_changed_code():
     edited = write(source=SOURCE.replace("GAIN = 1.0", "GAIN = 0.5"))
     assert "mine:Mine has changed since" in refusal("evolve", edited, "--out", "run", "--generations", 4)
     assert contents("run") == before
+    assert "mine:Mine has changed since" in cli("evaluate", "run").stderr
+
+
+def test_a_fingerprint_follows_constants_and_callable_objects_but_not_logs():
+    config, log = {"gain": 1}, []
+
+    class Scale:
+        def __call__(self, x):
+            return x * config["gain"]
+
+    def noting(x):
+        log.append(x)
+
+    scale = Scale()
+    before = fingerprint(scale), fingerprint(noting)
+    noting(1)
+    assert (fingerprint(scale), fingerprint(noting)) == before
+    config["gain"] = 2
+    changed = fingerprint(scale)
+    scale.offset = 1
+    assert len({before[0], changed, fingerprint(scale)}) == 3
 
 
 def test_reading_a_run_imports_no_user_code():

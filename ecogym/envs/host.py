@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ecogym.rendering.renderer import Renderer
 
 RENDER_MODES = ["human", "rgb_array"]
+MOST_FRAMES = 1_024
 
 
 class WorldHost:
@@ -84,6 +85,8 @@ class WorldHost:
 
         renderer = self._renderer = self._renderer or Renderer(self.world)
         count = min(self._count, MOST_IN_A_WINDOW) if self.render_mode == "human" else self._count
+        if count > MOST_FRAMES:
+            raise InputError(f"frames of {count:,} envs would fill memory; render at most {MOST_FRAMES:,}")
         frames = tuple(renderer.frame(index, self.snapshot(index)) for index in range(count))
         if self.render_mode == "rgb_array":
             return frames

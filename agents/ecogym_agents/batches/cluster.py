@@ -75,7 +75,11 @@ class _Shipping(Executor):
 
     def submit(self, function: Callable[..., Any], experiment: Experiment, /) -> Future[Any]:  # type: ignore[override]
         call = cloudpickle.dumps((function, experiment))
-        return self.dask.submit(_portable_entry(), release(), cloudpickle.dumps((_sources(experiment), call)))
+        parcel = cloudpickle.dumps((_sources(experiment), call))
+        try:
+            return self.dask.submit(_portable_entry(), release(), parcel)
+        except distributed.client.ClosedClientError:
+            raise ConnectionError("the Dask scheduler has gone") from None
 
 
 def _sources(experiment: Experiment) -> tuple[tuple[str, bytes], ...]:

@@ -41,12 +41,12 @@ class Evolution:
 
     def __init__(self, experiment: Experiment, toolbox: base.Toolbox | None, workers: int | None) -> None:
         self.experiment, self.settings, self.workers = experiment, experiment.evolution, workers
-        standard = make_toolbox(experiment)
-        self.toolbox = toolbox or standard
+        standard, self.toolbox = make_toolbox(experiment), base.Toolbox()
+        vars(self.toolbox).update(vars(standard) | (vars(toolbox) if toolbox else {}))
         ours, theirs = _operators_of(standard), _operators_of(self.toolbox)
         self.replaced = [code for code in theirs if code not in ours]
         """The name and fingerprint of each operator that is not the standard one."""
-        if self.toolbox.evaluate.func is not standard.evaluate.func:
+        if getattr(self.toolbox.evaluate, "func", None) is not standard.evaluate.func:
             raise InputError(
                 "evolve does its own evaluation; to change fitness, wrap the env, "
                 "or use the toolbox in a loop of your own"

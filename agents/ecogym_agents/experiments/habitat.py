@@ -1,7 +1,8 @@
 """The [env] section, looked up: how to make the env, and what an organism must fit."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,14 +24,14 @@ class Habitat:
 
     def __init__(self, table: Mapping[str, Any], folder: Path | None) -> None:
         self.keywords = {key: value for key, value in table.items() if key not in ("id", "wrappers")}
-        if "render_mode" in self.keywords:
-            raise InputError("env.render_mode is no part of an experiment; use `ecogym watch` to see a life")
+        for key in self.keywords.keys() & {"render_mode", "disable_env_checker"}:
+            raise InputError(f"env.{key} is no part of an experiment (to see a life, use `ecogym watch`)")
         self.spec = _find_spec(table["id"], folder)
         wrappers = table.get("wrappers", [])
         self.wrappers = [
             _find_wrapper(entry, folder) for entry in (wrappers if isinstance(wrappers, list | tuple) else [wrappers])
         ]
-        with self._probe() as env:
+        with _blaming(self.spec.id), self.make() as env:
             self.observation_space, self.action_space = self._spaces(env)
             self.steps = self._time_limit(env)
             self.table = dict(table) | {
@@ -61,31 +62,29 @@ class Habitat:
             lambda env, wrap: wrap(env), self.wrappers, gym.make(self.spec, **self.keywords | keywords)
         )
 
-    def _probe(self) -> gym.Env:
-        try:
-            return self.make()
-        except InputError as error:
-            raise InputError(f"{self.spec.id}: {error}") from None
-        except Exception as error:
-            raise InputError(f"cannot make {self.spec.id}: {explain(error.__cause__ or error)}") from error
-
     def _spaces(self, env: gym.Env) -> tuple[spaces.Box, spaces.Box | spaces.Discrete]:
         observations, actions = env.observation_space, env.action_space
         if not isinstance(observations, spaces.Box):
             advice = 'add wrappers = ["gymnasium.wrappers:FlattenObservation"] to [env]'
-            raise InputError(
-                f"{self.spec.id} has {type(observations).__name__} observations, but organisms need a Box; {advice}"
-            )
+            raise InputError(f"it has {type(observations).__name__} observations, but organisms need a Box; {advice}")
         if not isinstance(actions, spaces.Box | spaces.Discrete):
-            raise InputError(
-                f"{self.spec.id} has {type(actions).__name__} actions, but organisms need a Box or a Discrete"
-            )
+            raise InputError(f"it has {type(actions).__name__} actions, but organisms need a Box or a Discrete")
         return observations, actions
 
     def _time_limit(self, env: gym.Env) -> int:
         if not (env.spec and env.spec.max_episode_steps):
-            raise InputError(f"{self.spec.id} has no time limit, so a life might never end; set env.max_episode_steps")
+            raise InputError("it has no time limit, so a life might never end; set env.max_episode_steps")
         return env.spec.max_episode_steps
+
+
+@contextlib.contextmanager
+def _blaming(env_id: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{env_id}: {error}") from None
+    except Exception as error:
+        raise InputError(f"cannot use {env_id}: {explain(error.__cause__ or error)}") from error
 
 
 def _find_spec(env_id: Any, folder: Path | None) -> Any:

@@ -26,7 +26,7 @@ def plot(*runs: Source | Iterable[Source], out: str | os.PathLike[str] | None = 
     if not groups:
         raise InputError("there is no run to plot")
     chart = Chart((7.5, 4 + 0.22 * len(groups)))
-    axes = chart.panel("Generation", "Fitness: population mean (solid) and best (faint)")
+    axes = chart.panel("Generation", "Fitness: mean (solid) and best (faint)")
     for group, colour in zip(groups.values(), itertools.cycle(COLOURS)):
         generations = group[0].history["generation"]
         draw_spread(axes, generations, [run.history["mean"] for run in group], _label(group), colour)

@@ -54,8 +54,10 @@ def evolve(
     founders = None if start is None else _founders(load(start), experiment)
     run = unborn(experiment, None if out is None else Path(out).expanduser(), evolution.replaced, founders)
     with folder.claim(run.folder, run) if run.folder else contextlib.nullcontext(run) as run:
-        if run.generations < experiment.evolution.generations:
-            run = dataclasses.replace(run, experiment=experiment, chosen=None)
+        if run.generations > experiment.evolution.generations:
+            experiment = experiment.replace({"evolution.generations": run.generations})
+        finished = run.generations == experiment.evolution.generations
+        run = dataclasses.replace(run, experiment=experiment, chosen=run.chosen if finished else None)
         chronicle = _Chronicle(run)
         try:
             chronicle.save()

@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from ecogym.errors import InputError
 from ecogym_agents.experiments.experiment import Experiment
 
+log = logging.getLogger("ecogym")
 FORMAT_VERSION = 1
 CHECKPOINT = "checkpoint.npz"
 _ARRAYS = ("champions", "population", "fitness", "parents", "bequests")
@@ -62,6 +64,10 @@ class Run:
         """The run's experiment with some settings changed, checked to suit the run's genomes."""
         experiment = self.experiment.replace(overrides or {})
         self.check_genes_suit(experiment)
+        then = dict(self.provenance["code"])
+        for name, fingerprint in experiment.plan.code:
+            if then.get(name, fingerprint) != fingerprint:
+                log.warning("%s has changed since this run, so its genomes may not live as they did.", name)
         return experiment
 
     def check_genes_suit(self, experiment: Experiment) -> None:

@@ -13,7 +13,7 @@ from ecogym_agents.life.lives import MAX_LIVES, evaluate
 from ecogym_agents.runs.run import Run
 
 FUSED_LIVES, STEPPED_LIVES = 1_000, 32
-_BASELINE_LIVES = 256
+_BASELINE_LIVES = 128
 
 
 def final_fitness(run: Run, column: str) -> float:

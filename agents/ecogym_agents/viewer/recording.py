@@ -53,7 +53,7 @@ def _write_gif(frames: Iterator[Frame], path: Path, fps: int) -> None:
             differs = frame != before
             changed, before = differs[..., 0] | differs[..., 1] | differs[..., 2], frame
             changed[0, 0] = True  # a frame cannot be empty
-            colours = Image.fromarray(frame[changed][None]).quantize(_UNCHANGED, Image.Quantize.MAXCOVERAGE)
+            colours = Image.fromarray(frame[changed][None]).quantize(_UNCHANGED, Image.Quantize.MEDIANCUT)
             indices = np.full(changed.shape, _UNCHANGED, np.uint8)
             indices[changed] = np.asarray(colours)[0]
             image = Image.fromarray(indices)
