@@ -31,7 +31,10 @@ def test_a_run_of_format_1_resumes_as_if_unbroken():
 
 
 # These were recorded from the code. If one changes, the world needs a new version of its id.
-@pytest.mark.parametrize(("env_id", "digest"), [("EcoForage-v0", "2bf3419e603ac685"), ("EcoGrid-v0", "bdf86c439fc40092"), ("EcoStone-v0", "12e156b8e2936d26")])
+@pytest.mark.parametrize(
+    ("env_id", "digest"),
+    [("EcoForage-v0", "2bf3419e603ac685"), ("EcoGrid-v0", "bdf86c439fc40092"), ("EcoStone-v0", "12e156b8e2936d26")],
+)
 def test_a_seed_gives_the_episodes_that_it_always_has(env_id, digest):
     envs, seen = gym.make_vec(env_id, 8), hashlib.sha256()
     envs.reset(seed=2027)

@@ -62,6 +62,7 @@ def _no_stale_modules(monkeypatch):
         ("x += np.random.random()", r"use self.random.uniform\(\)"),
         ("x += random.random()", r"use self.random.uniform\(\)"),
         ("x = observation[2]", "index 2 is outside a row of 2"),
+        ("observation[0] -= 0.5", "belongs to the world"),
         ("x = observation[-1]", "negative"),
         ("x = observation * 2", "cannot compute mul"),
         ("x = x * observation", r"not on numbers and a row \(index it"),

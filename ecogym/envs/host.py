@@ -117,7 +117,7 @@ class WorldHost:
         if settings == old_world.settings:
             return
         self._build(type(old_world)(settings))
-        afresh = name in old_world.structural or self._batch.state.shape != old.state.shape
+        afresh = name in old_world.structural or self._batch.layout.initial.tobytes() != old.layout.initial.tobytes()
         if not afresh:
             self._batch.state[:] = old.state
         elif self._started:

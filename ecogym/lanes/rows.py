@@ -16,9 +16,13 @@ class RowType(types.Type):
 
     description = "a row (index it, as in row[0])"
 
-    def __init__(self, width: int, length: int | None) -> None:
-        self.lanes, self.length = LanesType(NUMBER, width), length
-        super().__init__(f"row{length}x{width}")
+    def __init__(self, width: int, length: int | None, writable: bool = True) -> None:
+        self.lanes, self.length, self.writable = LanesType(NUMBER, width), length, writable
+        super().__init__(f"{'row' if writable else 'readonly'}{length}x{width}")
+
+    def check_writable(self) -> None:
+        if not self.writable:
+            raise refusal("this row belongs to the world and cannot be changed; copy it to one of your own with fill")
 
 
 @register_model(RowType)
@@ -30,6 +34,12 @@ class _RowModel(models.StructModel):
 def make_row(builder: Any, start: Any, length: Any) -> Any:
     """The row of `length` slots at the pointer `start`."""
     return cgutils.make_anonymous_struct(builder, [start, length])
+
+
+@intrinsic
+def read_only(context: Any, row: Any) -> Any:
+    """The same row, for code that must not write to it."""
+    return RowType(row.lanes.width, row.length, writable=False)(row), lambda context, builder, signature, args: args[0]
 
 
 @type_callable(len)
@@ -62,6 +72,7 @@ def _get(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
 def _type_set(context: Any) -> Any:
     def typer(row: Any, index: Any, value: Any) -> Any:
         if isinstance(row, RowType) and isinstance(index, types.Integer):
+            row.check_writable()
             common_type("assignment to a row", (value,), [NUMBER])
             return types.none
         return None
@@ -116,6 +127,7 @@ def _flatten(context: Any, builder: Any, lanes: LanesType, ty: Any, value: Any) 
 @intrinsic
 def fill(context: Any, row: Any, values: Any) -> Any:
     """Set a whole row of fixed length from a number, a row, or a tuple of those, which must be as many in all."""
+    row.check_writable()
     if _count(values) != _count(row):
         raise refusal(f"{_count(row)} value(s) are needed here, but {_count(values)} were given")
 

@@ -4,6 +4,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ecogym.lanes import Lanes, Record, clip, fill, flag, fma, minimum, number, row, where
+from ecogym.lanes.rows import read_only
 from ecogym.worlds import Info, World
 from ecogym_agents.experiments.plan import Plan
 
@@ -39,11 +40,11 @@ class Body(Record):
 
     def respond(self) -> None:
         self.cycle = self.organism.age
-        fill(self.output, self.organism.act(self.observation, self.visible))
+        fill(self.output, self.organism.act(read_only(self.observation), self.visible))
         self.motor.move(self.driving)
 
     def learn(self) -> None:
-        self.organism.learn(self.observation, self.reward, self.visible)
+        self.organism.learn(read_only(self.observation), self.reward, self.visible)
         self.organism.age += 1.0
 
     def score(self) -> Lanes:
