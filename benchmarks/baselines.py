@@ -20,7 +20,7 @@ CASES = [
     ("EcoStone-v0", {}, (1,)),
 ]
 ORGANISMS = {
-    "EcoForage-v0": ["forage-blind", "forage-assisted", "forage-judging", "forage-autonomous"],
+    "EcoForage-v0": ["forage-blind", "forage-assisted", "forage-judging", "forage-autonomous", "forage-tracker"],
     "EcoGrid-v0": ["grid-autoteaching", "grid-aging"],
     "EcoStone-v0": ["stone-reactive", "stone-predictive", "stone-infancy"],
 }
@@ -84,9 +84,9 @@ def ppo(env_id, settings, memory, episodes, steps, seed):
     return total
 
 
-def champion(name, settings, seed):
+def champion(name, settings, seed, cut=()):
     experiment = Experiment.load(
-        name, {f"env.{key}": value for key, value in settings.items()} | {"evolution.seed": seed}
+        name, {f"env.{key}": value for key, value in settings.items()} | {"evolution.seed": seed, "ablation.cut": cut}
     )
     return evaluate(experiment, evolve(experiment, workers=1).champion, range(FRESH, FRESH + LIVES)).mean()
 
@@ -111,6 +111,9 @@ if __name__ == "__main__":
             )
         for name in ORGANISMS[env_id]:
             report(name, [champion(name, settings, seed) for seed in seeds])
+            if name == "forage-tracker":
+                scores = [champion(name, settings, seed, ["memory", "predictor"]) for seed in seeds]
+                report(f"{name}, evolved with no memory or predictor", scores)
         for memory in memories:
             scores = [ppo(env_id, settings, memory, episodes, arguments.steps, seed) for seed in seeds]
             report("PPO" if memory == 1 else f"PPO, last {memory} observations and the actions between", scores)

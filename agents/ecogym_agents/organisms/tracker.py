@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ecogym.lanes import Lanes, Row, clip, fill, fma, number, row
+from ecogym.lanes import Lanes, Row, clip, fill, fma, minimum, number, row, where
 from ecogym.worlds.forage import AHEAD, LEFT, NOTHING
 from ecogym_agents.organisms import Module, Organism, OrganismSettings, Task, setting
 from ecogym_agents.organisms.organism import LayerSizes
@@ -16,10 +16,10 @@ class TrackerSettings(OrganismSettings):
 
 
 class Tracker(Organism):
-    """Ours: keeps a prediction and a confidence, and weighs each reading against them.
+    """Ours: predicts where the last possible reading has moved to, and trusts a reading that agrees.
 
-    It has the form of a tracking filter, and evolution fills in the numbers. It reads neither `info` nor the reward,
-    and changes no weight during life. Bearings are in actions: 1 is 90° to the left.
+    Noise seldom repeats itself, and food does. The organism reads neither `info` nor the reward, and changes no
+    weight during life. Bearings are in actions: 1 is 90° to the left.
     """
 
     Settings = TrackerSettings
@@ -27,10 +27,10 @@ class Tracker(Organism):
 
     def __init__(self, settings: TrackerSettings, task: Task) -> None:
         super().__init__(settings, task)
-        self.judge = Module(5, *settings.hidden, 3)
-        self.memory = Module(5, 2, 1)
-        self.predictor = Module(2, 1, biases=False, linear=True)
-        self.cues, self.prediction, self.confidence = row(5), number(), number()
+        self.judge = Module(6, *settings.hidden, 2)
+        self.memory = Module(6, 2, 1)
+        self.predictor = Module(2, 1)
+        self.cues, self.prediction, self.confidence = row(6), number(), number()
 
     def start_episode(self) -> None:
         self.prediction = self.confidence = 0.0
@@ -38,15 +38,13 @@ class Tracker(Organism):
     def act(self, observation: Row, info: Any) -> Lanes:
         seen, expected = (observation[0] - AHEAD) / (LEFT - AHEAD), self.prediction
         impossible, nothing = abs(seen) > 1.001, observation[0] == NOTHING
-        surprise = abs(seen - expected)
-        fill(
-            self.cues,
-            (LOUD * surprise, LOUD / 2 * abs(seen), LOUD * impossible, LOUD * nothing, LOUD * self.confidence),
-        )
-        judged = self.judge.forward(self.cues)
-        trust, follow_reading, follow_prediction = judged[0], judged[1], judged[2]
+        surprise, off_course = minimum(4 * abs(seen - expected), 1.0), minimum(4 * abs(seen), 1.0)
+        fill(self.cues, (surprise, off_course, abs(seen) / 2, impossible, nothing, self.confidence))
+        for i in range(len(self.cues)):
+            self.cues[i] *= LOUD
+        follow = self.judge.forward(self.cues)
         self.confidence = self.memory.forward(self.cues)[0]
-        belief = fma(trust, seen - expected, expected)
-        turn = clip(fma(follow_reading, seen, follow_prediction * expected), -1.0, 1.0)
-        self.prediction = clip(self.predictor.forward(belief, turn)[0], -2.0, 2.0)
+        turn = clip(fma(follow[0], seen, follow[1] * expected), -1.0, 1.0)
+        kept = self.predictor.forward(LOUD, LOUD * self.confidence)[0]
+        self.prediction = kept * (where(impossible, expected, seen) - turn)
         return fma(turn, 0.5, 0.5)
