@@ -114,6 +114,17 @@ def test_ctrl_c_saves_and_says_how_to_resume():
 
 
 @posix_only
+@pytest.mark.parametrize("pause", [0, 0.3, 0.6])
+def test_ctrl_c_is_not_lost_while_compiling(pause, monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cold"))
+    with subprocess.Popen([*COMMAND, *EVOLVE, "1000000"], stderr=subprocess.PIPE, text=True) as process:
+        assert process.stderr.readline().startswith("Compiling for this CPU")
+        time.sleep(pause)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().endswith("again to resume.\n")
+
+
+@posix_only
 def test_out_of_room_it_keeps_its_checkpoint_and_resumes():
     import resource
 

@@ -7,6 +7,7 @@ import inspect
 import logging
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from types import FunctionType
 from typing import Any
 
@@ -47,10 +48,17 @@ class Kernel:
 
     def compiled_for(self, record: RecordType) -> Callable[..., Any]:
         if record not in self._compiled:
-            with _compiling:
-                if record not in self._compiled:
-                    self._compiled[record] = self._compile(record)
+            # LLVM calls back into Python, where Ctrl-C would be swallowed. So this thread only waits.
+            helper = ThreadPoolExecutor(1)
+            compiling = helper.submit(self._compile_once, record)
+            helper.shutdown(wait=False)
+            compiling.result()
         return self._compiled[record]
+
+    def _compile_once(self, record: RecordType) -> None:
+        with _compiling:
+            if record not in self._compiled:
+                self._compiled[record] = self._compile(record)
 
     def _compile(self, record: RecordType) -> Any:
         # Numba's disk cache is keyed on the function's name and notices changes to its one file only. So each copy

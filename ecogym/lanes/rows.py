@@ -113,15 +113,17 @@ def _count(ty: Any) -> int:
     return 1
 
 
-def _flatten(context: Any, builder: Any, lanes: LanesType, ty: Any, value: Any) -> list[Any]:
+def _write(context: Any, builder: Any, lanes: LanesType, start: Any, ty: Any, value: Any) -> None:
     if isinstance(ty, types.BaseTuple):
-        items = zip(ty, cgutils.unpack_tuple(builder, value), strict=True)
-        return [part for item in items for part in _flatten(context, builder, lanes, *item)]
-    if isinstance(ty, RowType):
-        return [
-            load(context, builder, lanes, builder.extract_value(value, 0), cgutils.intp_t(i)) for i in range(_count(ty))
-        ]
-    return [context.cast(builder, value, ty, lanes)]
+        for item, part in zip(ty, cgutils.unpack_tuple(builder, value), strict=True):
+            _write(context, builder, lanes, start, item, part)
+            start = cgutils.gep(builder, start, _count(item) * lanes.width)
+    elif isinstance(ty, RowType):
+        with cgutils.for_range(builder, cgutils.intp_t(ty.length)) as loop:
+            element = load(context, builder, lanes, builder.extract_value(value, 0), loop.index)
+            store(context, builder, lanes, start, loop.index, element)
+    else:
+        store(context, builder, lanes, start, cgutils.intp_t(0), context.cast(builder, value, ty, lanes))
 
 
 @intrinsic
@@ -132,8 +134,7 @@ def fill(context: Any, row: Any, values: Any) -> Any:
         raise refusal(f"{_count(row)} value(s) are needed here, but {_count(values)} were given")
 
     def codegen(context: Any, builder: Any, signature: Any, args: list[Any]) -> Any:
-        for i, value in enumerate(_flatten(context, builder, row.lanes, values, args[1])):
-            store(context, builder, row.lanes, builder.extract_value(args[0], 0), cgutils.intp_t(i), value)
+        _write(context, builder, row.lanes, builder.extract_value(args[0], 0), values, args[1])
         return context.get_dummy_value()
 
     return types.none(row, values), codegen

@@ -79,7 +79,7 @@ def resumable() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         say("Stopped. Run the same command again to resume.")
-        raise typer.Exit(130) from None
+        os._exit(130)  # all is saved, and a normal exit would wait for any compiling to end
     except OSError as error:
         raise OSError(
             error.errno,
