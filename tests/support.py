@@ -1,6 +1,9 @@
 """Helpers that several test files share."""
 
+import contextlib
+import functools
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -60,6 +63,17 @@ def refusal(*arguments, **options):
     lines = [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
     assert done.returncode != 0 and len(lines) == 1 and lines[0].startswith("error: "), done.stderr
     return lines[0]
+
+
+@contextlib.contextmanager
+def interruptible(*arguments):
+    """A running command that hears Ctrl-C, even where these tests were started as a background job that does not."""
+    hear = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=hear) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def wait_until(condition, seconds=60):

@@ -2,7 +2,6 @@ import csv
 import json
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import gymnasium as gym
@@ -11,7 +10,7 @@ import pytest
 from ecogym import InputError, RunsFailed
 from ecogym_agents import evolve, load, replicate, sweep, watch
 from ecogym_agents.batches import batch
-from support import COMMAND, cli, contents, posix_only, refusal, short, wait_until
+from support import cli, contents, interruptible, posix_only, refusal, short, wait_until
 
 
 def rows(path):
@@ -87,10 +86,10 @@ def test_an_interrupted_sweep_repeats_no_finished_run():
         "--set",
         "evolution.generations=400",
     ]
-    with subprocess.Popen([*COMMAND, *command, "--out", "out"], stderr=subprocess.PIPE, text=True) as process:
+    with interruptible(*command, "--out", "out") as process:
         wait_until(lambda: written("out"))
         process.send_signal(signal.SIGINT)
-        assert "again to resume" in process.communicate()[1]
+        assert "again to resume" in process.communicate(timeout=60)[1]
     finished = written("out")
     cli(*command, "--out", "out")
     assert len(finished) < 10 and finished.items() <= written("out").items() and len(rows("out/sweep.csv")) == 10

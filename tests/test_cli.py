@@ -41,7 +41,7 @@ def test_plot_averages_runs_that_differ_only_in_seed():
     lines = plot(runs, evolve(short("stone-reactive", env__throw_cost=0))).axes[0].lines
     assert len(lines) == 4
     assert lines[0].get_ydata() == pytest.approx((runs[0].history["mean"] + runs[1].history["mean"]) / 2)
-    assert "2 seeds" in lines[0].get_label() and "throw_cost = 0" in lines[2].get_label()
+    assert "2 seeds" in lines[0].get_label() and "throw_cost=0" in lines[2].get_label()
 
 
 @pytest.mark.parametrize(

@@ -46,14 +46,20 @@ def windows(title):
     ]
 
 
+def showing(title):
+    """The window, once it is drawn at the top left and has the keyboard. SDL may replace it at its first frame."""
+    for window in windows(title):
+        xdotool("windowmove", window, 0, 0, "windowfocus", window)
+        if screen()[5, 5].any() and xdotool("getwindowfocus").strip() == str(window):
+            return window
+    return None
+
+
 @contextlib.contextmanager
 def window_of(title, *command):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            window = wait_until(lambda: windows(title))[0]
-            xdotool("windowmove", "--sync", window, 0, 0, "windowfocus", "--sync", window)
-            wait_until(lambda: screen()[5, 5].any())
-            yield process, window
+            yield process, wait_until(lambda: showing(title))
         finally:
             process.kill()
 

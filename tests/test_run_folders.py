@@ -13,7 +13,7 @@ from deap import tools
 from ecogym import InputError
 from ecogym_agents import Experiment, evolve, load, make_toolbox
 from ecogym_agents.runs import evolving, folder
-from support import COMMAND, cli, contents, posix_only, python, refusal, short, wait_until
+from support import COMMAND, cli, contents, interruptible, posix_only, python, refusal, short, wait_until
 
 EVOLVE = ["evolve", "stone-reactive", "--set", "life.episodes=2", "--out", "run", "--generations"]
 OFTEN = """from ecogym_agents.runs import evolving
@@ -59,9 +59,11 @@ def test_killed_again_and_again_even_while_saving_it_ends_as_an_unbroken_run():
     for pause in (0.0, 0.013, 0.05):
         reached = stored_generations()
         with subprocess.Popen([COMMAND[0], "-c", OFTEN, *EVOLVE, "1000000"], stderr=subprocess.DEVNULL) as process:
-            wait_until(lambda reached=reached: stored_generations() > reached)
-            time.sleep(pause)
-            process.kill()
+            try:
+                wait_until(lambda reached=reached: stored_generations() > reached)
+                time.sleep(pause)
+            finally:
+                process.kill()
     assert_ends_as_an_unbroken_run(stored_generations() + 20)
 
 
@@ -102,11 +104,11 @@ def test_interrupted_at_any_line_it_ends_as_an_unbroken_run(monkeypatch):
 
 @posix_only
 def test_ctrl_c_saves_and_says_how_to_resume():
-    with subprocess.Popen([*COMMAND, *EVOLVE, "1000000"], stderr=subprocess.PIPE, text=True) as process:
+    with interruptible(*EVOLVE, "1000000") as process:
         saved = wait_until(stored_generations)
         assert "another process is writing" in refusal(*EVOLVE, 5)
         process.send_signal(signal.SIGINT)
-        message = process.communicate()[1]
+        message = process.communicate(timeout=60)[1]
     assert process.returncode == 130
     assert message.endswith("Run the same command again to resume.\n") and "Traceback" not in message
     assert stored_generations() > saved
@@ -117,11 +119,11 @@ def test_ctrl_c_saves_and_says_how_to_resume():
 @pytest.mark.parametrize("pause", [0, 0.3, 0.6])
 def test_ctrl_c_is_not_lost_while_compiling(pause, monkeypatch, tmp_path):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cold"))
-    with subprocess.Popen([*COMMAND, *EVOLVE, "1000000"], stderr=subprocess.PIPE, text=True) as process:
+    with interruptible(*EVOLVE, "1000000") as process:
         assert process.stderr.readline().startswith("Compiling for this CPU")
         time.sleep(pause)
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().endswith("again to resume.\n")
+        assert process.communicate(timeout=60)[1].endswith("again to resume.\n")
 
 
 @posix_only

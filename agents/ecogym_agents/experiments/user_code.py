@@ -4,12 +4,14 @@ import functools
 import importlib
 import pkgutil
 import sys
+import sysconfig
 import threading
 import traceback
 from pathlib import Path
 from typing import Any
 
 from ecogym.errors import InputError
+from ecogym.fingerprint import OURS
 
 importing = threading.RLock()
 
@@ -56,11 +58,14 @@ def _advice(name: str) -> str:
 def explain(error: BaseException) -> str:
     """An error raised by other people's code, with the innermost line of theirs, on one line."""
     frames = traceback.extract_tb(error.__traceback__)
-    libraries = (
-        sys.prefix,
-        sys.base_prefix,
-        "<frozen",
-        *(str(Path(sys.modules[name].__path__[0])) for name in ("ecogym", "ecogym_agents")),
-    )
-    theirs = [f" ({frame.filename}:{frame.lineno})" for frame in frames if not frame.filename.startswith(libraries)]
+    libraries = [
+        sysconfig.get_path("stdlib"),
+        sysconfig.get_path("purelib"),
+        *(sys.modules[name].__path__[0] for name in OURS),
+    ]
+    theirs = [
+        f" ({frame.filename}:{frame.lineno})"
+        for frame in frames
+        if not frame.filename.startswith("<frozen") and not any(map(Path(frame.filename).is_relative_to, libraries))
+    ]
     return f"{type(error).__name__}: {' '.join(str(error).split())}{theirs[-1] if theirs else ''}"
