@@ -1,0 +1,84 @@
+import pkgutil
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import tomli_w
+import typer
+
+from ecogym.worlds.forage import ForageSettings
+from ecogym.worlds.grid import GridSettings
+from ecogym.worlds.stone import StoneSettings
+from ecogym_agents import Experiment
+from ecogym_agents.cli import app
+from ecogym_agents.experiments.builtin import EXPERIMENTS, ORGANISMS
+from ecogym_agents.experiments.sections import AblationSettings, EvolutionSettings, LifeSettings
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TEXT = "".join(page.read_text("utf-8") for page in PAGES)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def samples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def rows_of(settings):
+    for name, field in settings.model_fields.items():
+        default = tomli_w.dumps({"x": field.default}).removeprefix("x = ") if field.default != {} else "{}"
+        default = re.sub(r",?\s+", "", default.replace(",\n    ", ";")).replace(";", ", ")
+        limits = {
+            kind: getattr(limit, kind)
+            for limit in field.metadata
+            for kind in ("ge", "gt", "le")
+            if hasattr(limit, kind)
+        }
+        allowed = ", ".join(
+            f"{ {'ge': '≥', 'gt': '>', 'le': '≤'}[kind] } {value:,.10g}" for kind, value in limits.items()
+        )
+        yield f"| `{name}` | `{default}` | {allowed} | {field.description} |"
+
+
+@every_page
+def test_python_samples_run(page):
+    namespace = {"__name__": "__main__"}
+    for sample in samples(page, "python"):
+        exec(compile(sample, page.name, "exec"), namespace)
+    for sample in samples(page, "toml"):
+        Path("sample.toml").write_text(sample, "utf-8")
+        assert Experiment.load("sample.toml").genome_size
+
+
+@every_page
+def test_commands_parse(page):
+    commands = typer.main.get_command(app).commands
+    for line in re.findall(r"(?:^|&& )ecogym (.*)", "".join(samples(page, "sh")), re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        assert commands[name].make_context(name, arguments)
+
+
+@every_page
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_tables_of_settings_match_their_definitions():
+    organisms = [pkgutil.resolve_name(name).Settings for name in ORGANISMS.values()]
+    for settings in (
+        ForageSettings,
+        GridSettings,
+        StoneSettings,
+        LifeSettings,
+        EvolutionSettings,
+        AblationSettings,
+        *organisms,
+    ):
+        for row in rows_of(settings):
+            assert row in TEXT
+
+
+def test_every_built_in_name_is_documented():
+    assert not [name for name in (*EXPERIMENTS, *ORGANISMS) if f"`{name}`" not in TEXT]
