@@ -96,6 +96,11 @@ def test_a_port_with_no_scheduler_gets_one_line():
         assert "no Dask scheduler answers" in refusal(*SWEEP, "--cluster", f"tcp://127.0.0.1:{unused.getsockname()[1]}")
 
 
+@pytest.mark.parametrize("wrong", ["foo://127.0.0.1:1", "127.0.0.1"])
+def test_a_malformed_address_gets_one_line(wrong):
+    assert "must be an address such as" in refusal(*SWEEP, "--cluster", wrong)
+
+
 def test_a_missing_extra_gets_one_line():
     without_dask = "import sys; sys.modules['distributed'] = None; import ecogym_agents.__main__"
     done = python("-c", without_dask, *SWEEP, "--cluster", "tcp://127.0.0.1:1", check=False)

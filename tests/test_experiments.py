@@ -87,6 +87,7 @@ def test_every_key_has_a_default():
         ("env.id=EcoGrid-v0", "'autonomous' does not fit EcoGrid-v0.*These fit: autoteaching, aging, feedforward"),
         ("env.max_episode_steps=-1", "no time limit"),
         ("env.max_episode_steps=0", "max_episode_steps"),
+        ("env.max_episode_steps=true", "must be a number"),
         ("env.render_mode=human", "ecogym watch"),
         ("ablation.cut=judges", "did you mean 'judge'"),
         ("ablation.drive=implementation", "it has 2 outputs, but an action needs 1"),

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import os
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +93,8 @@ class Batch:
         path, experiment, labels = self._submitted[future]
         try:
             run = dataclasses.replace(Run.from_bytes(future.result(), path), experiment=experiment)
+        except CancelledError:
+            run = self._fail(path, InputError("the cluster dropped it; has the scheduler gone?"))
         except Exception as error:
             run = self._fail(path, error)
         else:

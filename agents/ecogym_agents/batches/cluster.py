@@ -28,6 +28,10 @@ _unpacked: dict[tuple[tuple[str, bytes], ...], tempfile.TemporaryDirectory[str]]
 @contextlib.contextmanager
 def connect(address: str) -> Iterator[Executor]:
     try:
+        distributed.comm.get_address_host_port(address)  # a Client that fails on this is slow and noisy to discard
+    except (ValueError, NotImplementedError):
+        raise InputError(f"cluster = {address!r}: must be an address such as tcp://127.0.0.1:8786") from None
+    try:
         with warnings.catch_warnings(action="ignore", category=distributed.versions.VersionMismatchWarning):
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -55,6 +55,7 @@ def evolve(
             run = ecogym_agents.evolve(loaded, out, start=origin, workers=workers, progress=report)
         show(f"{run.generations:,} generations in {out}\n")
         _show_scores(score_champion(run, workers=workers))
+    out = out.absolute() if str(out).startswith("-") else out  # or it would be read as an option
     show("\nNext:")
     show(f"  {command_line('watch', out)}")
     show(f"  {command_line('plot', out)}")

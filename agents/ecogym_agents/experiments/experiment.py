@@ -63,7 +63,9 @@ class Experiment:
         if not path.is_file():
             if path.suffix or len(path.parts) > 1 or path.exists():
                 raise InputError(
-                    f"{path} is a folder, not an experiment file" if path.is_dir() else f"there is no file {path}"
+                    f"{path} is a folder; to resume a run, give its experiment.toml, and the folder as --out"
+                    if path.is_dir()
+                    else f"there is no file {path}"
                 )
             raise InputError(f"unknown experiment {str(source)!r}; {suggest(str(source), EXPERIMENTS)}")
         document = read_file(path)

@@ -74,6 +74,8 @@ class Habitat:
     def _time_limit(self, env: gym.Env) -> int:
         if not (env.spec and env.spec.max_episode_steps):
             raise InputError("it has no time limit, so a life might never end; set env.max_episode_steps")
+        if isinstance(env.spec.max_episode_steps, bool):
+            raise InputError("max_episode_steps = True: must be a number")
         return env.spec.max_episode_steps
 
 

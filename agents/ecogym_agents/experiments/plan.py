@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ecogym.errors import InputError, suggest
-from ecogym.fingerprint import fingerprint
+from ecogym.fingerprint import OURS, fingerprint, package_of
 from ecogym_agents.experiments.builtin import ORGANISMS
 from ecogym_agents.experiments.habitat import Habitat
 from ecogym_agents.experiments.sections import MAX_CYCLES, MAX_GENES, AblationSettings, EvolutionSettings, LifeSettings
@@ -108,8 +108,9 @@ class Plan:
 
     @functools.cached_property
     def code(self) -> list[list[str]]:
-        """The name and fingerprint of each class and wrapper that decides what a life scores."""
-        return [[name_of(code), fingerprint(code)] for code in (type(self.organism), *self.habitat.code)]
+        """The name and fingerprint of each class and wrapper in a life. Ours are left out, so that they may move."""
+        used = (type(self.organism), *self.habitat.code)
+        return [[name_of(code), fingerprint(code)] for code in used if package_of(code) not in OURS]
 
 
 def carried_over(table: Mapping[str, Any], kind: Any, folder: Path | None) -> dict[str, Any]:
