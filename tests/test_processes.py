@@ -66,6 +66,16 @@ def test_editing_a_world_never_runs_stale_code():
     assert python("-c", FIRST_STEP).stdout == "17.0\n"
 
 
+def test_an_edit_made_after_import_does_not_poison_the_cache():
+    copy_of_the_package()
+    edit = """import pathlib, ecogym.envs.single, ecogym.worlds.stone
+stone = pathlib.Path("ecogym/worlds/stone.py")
+stone.write_text(stone.read_text("utf-8").replace("throw_cost, 0.0)", "throw_cost, 17.0)"), "utf-8")
+"""
+    assert python("-c", edit + FIRST_STEP).stdout == "0.0\n"
+    assert python("-c", FIRST_STEP).stdout == "17.0\n"
+
+
 def test_it_runs_with_nowhere_to_write_a_cache():
     # Files where the cache folders would go stop even root, whom permissions would not.
     for folder in [path.parent for path in copy_of_the_package().rglob("__init__.py")]:

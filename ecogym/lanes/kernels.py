@@ -44,6 +44,8 @@ class Kernel:
     def __init__(self, function: Any, arguments: tuple[Any, ...], nogil: bool) -> None:
         self.function, self.nogil = function, nogil
         self.signature = (array("float32", 3), array("float64"), *arguments)
+        # Taken at import, or an edit made while this process runs would file the old code under the new source.
+        self.sources = [source_digest(package) for package in sorted({"ecogym", package_of(function)} & OURS)]
         self._compiled: dict[RecordType, Any] = {}
 
     def compiled_for(self, record: RecordType) -> Callable[..., Any]:
@@ -65,8 +67,7 @@ class Kernel:
         # is named after all that its code depends on. A user's class may depend on any file, so it is never cached.
         function = self.function
         copy = FunctionType(function.__code__, function.__globals__ | {"open_block": opener(record)})
-        sources = [source_digest(package) for package in sorted({"ecogym", package_of(function)} & OURS)]
-        inputs = (record.name, sources, config.CPU_NAME, sorted(host.features()))
+        inputs = (record.name, self.sources, config.CPU_NAME, sorted(host.features()))
         copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(repr(inputs).encode()).hexdigest()[:20]}"
         compiler = functools.partial(njit, [self.signature], nogil=self.nogil, **OPTIONS)
         try:

@@ -52,7 +52,7 @@ def evolve(
     experiment = Experiment.load(experiment)
     evolution = Evolution(experiment, toolbox, worker_count(workers))
     founders = None if start is None else _founders(load(start), experiment)
-    run = unborn(experiment, None if out is None else Path(out).expanduser(), evolution.replaced, founders)
+    run = _unborn(experiment, None if out is None else Path(out).expanduser(), evolution.replaced, founders)
     with folder.claim(run.folder, run) if run.folder else contextlib.nullcontext(run) as run:
         if run.generations > experiment.evolution.generations:
             experiment = experiment.replace({"evolution.generations": run.generations})
@@ -79,7 +79,7 @@ def evolve(
     return chronicle.run
 
 
-def unborn(
+def _unborn(
     experiment: Experiment, path: Path | None, operators: list[list[str]], founders: NDArray[np.float32] | None
 ) -> Run:
     """A run with no generation yet."""
