@@ -69,9 +69,7 @@ def seed_worlds(state: Any, constants: Any, stream: int, indices: Any, seeds: An
 def advance_one(state: Any, constants: Any, action: Any, observation: Any) -> Any:
     """Step a single env or, given an empty action, reset it. Return (the action was finite, reward, info)."""
     stage = open_block(state, constants, 0)
-    finite = True
-    for i in range(len(action)):
-        finite &= np.isfinite(action[i])
+    finite = _all_finite(action)
     if len(action) == 0:
         _reset(stage)
     elif finite:

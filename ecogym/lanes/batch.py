@@ -45,7 +45,7 @@ class Batch:
         return kernel.compiled_for(self.layout.type)
 
     def run(self, kernel: Kernel, *arguments: Any) -> Any:
-        return kernel.compiled_for(self.layout.type)(self.state, self.constants, *arguments)
+        return self.compiled(kernel)(self.state, self.constants, *arguments)
 
     def read(self, *fields: Field) -> NDArray[np.float32]:
         """A copy of these fields' values, side by side: a row for each copy of the record."""

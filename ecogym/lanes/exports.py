@@ -16,7 +16,7 @@ def first_lane(context: Any, value: Any) -> Any:
 
 
 class _NamedType(types.Type):
-    """Scalars that reach Python as a dict. Building it there would take a sixth of a single env's step."""
+    """Scalars that reach Python as a dict. Building it there would slow a single env's step."""
 
     def __init__(self, dtypes: dict[str, Any]) -> None:
         self.dtypes = dtypes

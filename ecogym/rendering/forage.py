@@ -30,13 +30,7 @@ class ForageScene(Scene):
         heading(
             canvas, "Foraging", "Steer to the nearest food.", f"{settings.blind_probability:.0%} of readings are noise."
         )
-        organism, food, sensed, false = legend(
-            canvas, ["organism and its view", "food", "the food that it senses", "false bearing"]
-        )
-        canvas.dart(organism, 0, 8, BLUE)
-        canvas.disc(food, 4, GREEN)
-        canvas.disc(sensed, 4, GREEN)
-        canvas.disc(sensed, 8, INK, 1)
+        false = legend(canvas, "organism and its view", "false bearing")
         canvas.dashes((false[0] - 9, false[1]), (false[0] + 11, false[1]), ORANGE, 2)
 
     def recall(self, state: Any) -> Any:

@@ -44,13 +44,7 @@ class GridScene(Scene):
         heading(canvas, "Grid foraging", "Land exactly on the food.", "The edges wrap around.")
         canvas.disc(EYE, EYE_RADIUS, WHITE)
         canvas.disc(EYE, EYE_RADIUS, RULE, 1)
-        organism, food, sensed, eaten = legend(
-            canvas, ["organism", "food", "the food that it senses", "food that it ate"]
-        )
-        canvas.dart(organism, 0, 8, BLUE)
-        canvas.disc(food, 4, GREEN)
-        canvas.disc(sensed, 4, GREEN)
-        canvas.disc(sensed, 8, INK, 1)
+        eaten = legend(canvas, "organism", "food that it ate")
         canvas.cross(eaten, 4, GREEN)
 
     def recall(self, state: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import pygame
@@ -103,13 +103,16 @@ def heading(canvas: Canvas, title: str, *lines: str) -> None:
         canvas.text(line, (PANEL.left, PANEL.top + 36 + 17 * i), 13, MUTED)
 
 
-def legend(canvas: Canvas, labels: Iterable[str]) -> list[Point]:
-    """Write labels at the panel's foot, and return where their symbols go."""
-    rows = list(labels)
-    places = [(PANEL.left + 9.0, PANEL.bottom - 8.0 - 20 * i) for i in reversed(range(len(rows)))]
-    for label, (x, y) in zip(rows, places, strict=True):
+def legend(canvas: Canvas, organism: str, last: str) -> Point:
+    """The key to a map of food, at the panel's foot. Return where the symbol for the `last` label goes."""
+    places = [(PANEL.left + 9.0, PANEL.bottom - 8.0 - 20 * i) for i in (3, 2, 1, 0)]
+    for label, (x, y) in zip((organism, "food", "the food that it senses", last), places, strict=True):
         canvas.text(label, (x + 17, y), 13, MUTED)
-    return places
+    canvas.dart(places[0], 0, 8, BLUE)
+    canvas.disc(places[1], 4, GREEN)
+    canvas.disc(places[2], 4, GREEN)
+    canvas.disc(places[2], 8, INK, 1)
+    return places[3]
 
 
 def tally(canvas: Canvas, state: Any, unit: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import weakref
+from collections.abc import Callable, Iterator
 
 import pygame
 
@@ -45,6 +46,11 @@ class Window:
                         window._handle(event)
         keys, self._keys = self._keys, []
         return keys
+
+    def until_quit(self, draw: Callable[[], Frame], fps: int) -> Iterator[list[str]]:
+        """Show frame after frame, giving the keys pressed during each, until Esc, Q or the close button."""
+        while self.is_open and not {"escape", "q"} & set(keys := self.show(draw(), fps)):
+            yield keys
 
     def _handle(self, event: pygame.event.Event) -> None:
         if event.type in (pygame.WINDOWCLOSE, pygame.QUIT):

@@ -85,7 +85,7 @@ def evaluate(
 def plot(
     runs: Annotated[list[Path], typer.Argument(help="Run folders.")],
     out: Annotated[
-        Path | None, typer.Option(help="A .png, .svg or .pdf file; by default fitness.png in the first run's folder.")
+        Path | None, typer.Option(help="A .png, .svg or .pdf file; by default, one in the first run's folder.")
     ] = None,
 ) -> None:
     """Plot fitness over generations. Runs that differ only in their seed are averaged."""

@@ -135,8 +135,7 @@ class Experiment:
     @property
     def names_code(self) -> bool:
         """Whether it names a module, which may be the user's own."""
-        env, organism = self.settings["env"], self.settings["organism"]
-        return ":" in env["id"] + organism["kind"] or bool(env.get("wrappers"))
+        return ":" in self.env["id"] + plain(self.organism["kind"]) or bool(self.env.get("wrappers"))
 
     def _tables(self) -> Tables:
         sections = {"life": self.life, "evolution": self.evolution, "ablation": self.ablation}

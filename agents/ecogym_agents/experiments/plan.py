@@ -1,7 +1,8 @@
 """An experiment with its env and organism looked up, and checked against each other."""
 
 import functools
-from collections.abc import Iterable, Mapping
+import pkgutil
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class Plan:
         settings = cls.Settings.parse({key: value for key, value in organism.items() if key != "kind"}, "organism.")
         self.organism_table = {"kind": kind} | settings.model_dump(mode="json")
         self.organism = _build(cls, settings, self.task)
-        for module in self._named("organism.inherit", settings.inherit):
+        for module in self.modules_named("organism.inherit", settings.inherit):
             module.inherited = True
         self._ablate(ablation)
         self.driver = self._driver(ablation.drive)
@@ -60,7 +61,8 @@ class Plan:
     def _fits(self, cls: type[Organism]) -> bool:
         return cls.fits in (None, self.task[:2]) and all(key in self.habitat.info for key in cls.reads)
 
-    def _named(self, key: str, names: Iterable[str]) -> list[Module]:
+    def modules_named(self, key: str, names: Collection[str]) -> list[Module]:
+        """The modules that the setting or argument `key` names."""
         modules = self.organism.modules
         for name in names:
             if name not in modules:
@@ -68,18 +70,20 @@ class Plan:
         return [modules[name] for name in names]
 
     def _ablate(self, ablation: AblationSettings) -> None:
-        frozen = self._named("ablation.freeze", ablation.freeze)
+        frozen = self.modules_named("ablation.freeze", ablation.freeze)
         for module in frozen if ablation.learning else self.organism.modules.values():
             module.learning_rate = 0.0
-        for module, level in zip(self._named("ablation.hold", ablation.hold), ablation.hold.values(), strict=True):
+        for module, level in zip(
+            self.modules_named("ablation.hold", ablation.hold), ablation.hold.values(), strict=True
+        ):
             module.hold(level)
-        for module in self._named("ablation.cut", ablation.cut):
+        for module in self.modules_named("ablation.cut", ablation.cut):
             module.hold(0.0)
 
     def _driver(self, name: str) -> Module | None:
         if not name:
             return None
-        (module,) = self._named("ablation.drive", [name])
+        (module,) = self.modules_named("ablation.drive", [name])
         if len(module.output) != self.task.outputs:
             raise InputError(
                 f"ablation.drive = {name!r}: it has {len(module.output)} outputs, "
@@ -123,9 +127,11 @@ def carried_over(table: Mapping[str, Any], kind: Any, folder: Path | None) -> di
 
 
 def _find_organism(kind: Any, folder: Path | None) -> type[Organism]:
-    if isinstance(kind, str) and kind not in ORGANISMS and ":" not in kind:
+    if isinstance(kind, str) and kind in ORGANISMS:
+        return pkgutil.resolve_name(ORGANISMS[kind])
+    if isinstance(kind, str) and ":" not in kind:
         raise InputError(f"unknown organism.kind {kind!r}; {suggest(kind, ORGANISMS)}")
-    cls = find(ORGANISMS.get(kind, kind), folder) if isinstance(kind, str) else kind
+    cls = find(kind, folder) if isinstance(kind, str) else kind
     if not (isinstance(cls, type) and issubclass(cls, Organism)):
         raise InputError(f"organism.kind = {kind!r}: must be a built-in kind or a subclass of Organism")
     return cls

@@ -24,11 +24,11 @@ _MOST_POINTS = 250
 class Chart(Figure):
     """A matplotlib figure that also shows in a notebook where pyplot was never imported."""
 
-    def __init__(self, figsize: tuple[float, float] = (7, 4)) -> None:
+    def __init__(self, figsize: tuple[float, float]) -> None:
         super().__init__(figsize=figsize, layout="constrained", dpi=110)
 
-    def panel(self, x: str, y: str, *position: int, **options: Any) -> Axes:
-        axes = self.add_subplot(*position, **options)
+    def panel(self, x: str, y: str) -> Axes:
+        axes = self.add_subplot()
         axes.set(xlabel=literal(x), ylabel=literal(y))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="#e5e7eb")

@@ -8,7 +8,7 @@ import numpy as np
 from numba import types
 from numpy.typing import ArrayLike, NDArray
 
-from ecogym.errors import InputError, suggest
+from ecogym.errors import InputError
 from ecogym.lanes import fma
 from ecogym.lanes.batch import Batch, load_block
 from ecogym.lanes.kernels import array, kernel, open_block
@@ -53,11 +53,11 @@ class Nursery:
         self.body = body = Body(plan, plan.habitat.world if fused else None)
         self.layout = layout = Layout(body, width)
         modules = body.organism.modules.values()
-        self.gene_fields = [field for module in modules if module.inherited for field in module.weights]
+        genes = [field for module in modules if module.inherited for field in module.weights]
         learned = [field for module in modules if not module.inherited for field in module.weights]
         world_stream = layout.first_slot[body.world.random.s0] if body.world else -1
         self._places = (
-            layout.slots(*self.gene_fields),
+            layout.slots(*genes),
             layout.slots(*learned),
             layout.first_slot[body.organism.random.s0],
             world_stream,
@@ -86,13 +86,10 @@ class Newborns:
     ) -> "Newborns":
         if not np.iterable(seeds):
             raise InputError(f"seeds must be a sequence with a seed for each life, not {seeds!r}")
-        folded, modules = fold_seeds(seeds), plan.organism.modules
-        for name in weights or {}:
-            if name not in modules:
-                raise InputError(f"weights: the organism has no module {name!r}; {suggest(name, modules)}")
+        folded, weights = fold_seeds(seeds), weights or {}
         given = {
-            name: _rows(f"weights[{name!r}]", rows, len(folded), modules[name].weight_count)
-            for name, rows in (weights or {}).items()
+            name: _rows(f"weights[{name!r}]", rows, len(folded), module.weight_count)
+            for (name, rows), module in zip(weights.items(), plan.modules_named("weights", weights), strict=True)
         }
         return cls(_rows("genomes", genomes, len(folded), plan.genome_size), folded, given)
 

@@ -123,8 +123,9 @@ class _Cohort:
         )
 
     def live(self, workers: int | None) -> list[Lives]:
-        # Stepping an env holds the GIL, so more threads would only slow the Gymnasium life.
-        workers = min(worker_count(workers), MAX_LIVES if self.fused else 1)
+        workers = worker_count(workers)
+        if not self.fused:  # stepping an env holds the GIL, so more threads would only slow it
+            workers = 1
         count, width = len(self.newborns), self.nursery.layout.width
         size = width * min(_BLOCKS_AT_ONCE, max(1, -(-count // (width * workers))))
         return share(self._live_part, [slice(start, start + size) for start in range(0, count, size)], workers)

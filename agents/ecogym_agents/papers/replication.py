@@ -12,7 +12,7 @@ from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.files import csv_bytes, write_atomically
 from ecogym_agents.papers import forage, grid, stone
 from ecogym_agents.papers.evidence import FEWEST_SEEDS
-from ecogym_agents.papers.report import Findings, claim_records, write_report
+from ecogym_agents.papers.report import Findings, write_report
 from ecogym_agents.papers.study import PAPERS_SEEDS, Condition, Results, measure_fitness
 
 STUDIES = {"forage": forage.STUDY, "stone": stone.STUDY, "grid": grid.STUDY}
@@ -59,10 +59,9 @@ def replicate(
         length = {"evolution.generations": STUDIES[name].quick_generations} if quick else {}
         return Experiment.load(condition.base, {**condition.overrides, **length, "evolution.seed": seed})
 
-    results = {
-        name: Results(experiment(name, condition, 0).evolution.generations)
-        for (name, _), condition in conditions.items()
-    }
+    # A study's conditions all run for the same number of generations.
+    firsts = {name: next(iter(STUDIES[name].conditions.values())) for name in names}
+    results = {name: Results(experiment(name, first, 0).evolution.generations) for name, first in firsts.items()}
     jobs = (
         ((*key, seed), experiment(key[0], condition, seed))
         for key, condition in conditions.items()
@@ -87,8 +86,8 @@ def replicate(
             *["--no-controls"] * (not controls),
             f"--seeds {seeds}",
         ]
-        write_report(batch.folder, findings, " ".join(command), seeds, batch.failures)
-    replication = Replication(batch.folder, claim_records(findings))
+        claims = write_report(batch.folder, findings, " ".join(command), seeds, batch.failures)
+    replication = Replication(batch.folder, claims)
     if batch.failures:
         raise RunsFailed(batch.failures, replication)
     return replication

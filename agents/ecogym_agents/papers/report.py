@@ -21,7 +21,7 @@ class Findings(NamedTuple):
     claims: list[Claim]
 
 
-def claim_records(findings: list[Findings]) -> list[dict[str, Any]]:
+def _claim_records(findings: list[Findings]) -> list[dict[str, Any]]:
     """Each claim, with its first check's figures at the top level too. What is unknown or unbounded is None."""
     return [
         {
@@ -86,13 +86,16 @@ def _sketch(check: Check) -> dict[str, float]:
     return {name: round(min(max(18 + 64 * (value - low) / span, 0), 100), 1) for name, value in points.items()}
 
 
-def write_report(folder: Path, findings: list[Findings], command: str, seeds: int, failures: dict[str, str]) -> None:
+def write_report(
+    folder: Path, findings: list[Findings], command: str, seeds: int, failures: dict[str, str]
+) -> list[dict[str, Any]]:
+    """Return the content of claims.json."""
     images = {}
     for figure in (figure for found in findings for claim in found.claims for figure in claim.figures):
         for kind in ("png", "svg"):
             figure.chart.save(folder / "figures" / f"{figure.name}.{kind}")
         images[figure.name] = base64.b64encode((folder / "figures" / f"{figure.name}.svg").read_bytes()).decode()
-    records = claim_records(findings)
+    records = _claim_records(findings)
     write_atomically(folder / "claims.json", json.dumps(records, indent=2).encode())
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -112,3 +115,4 @@ def write_report(folder: Path, findings: list[Findings], command: str, seeds: in
         release=release(),
     )
     write_atomically(folder / "report.html", page.encode())
+    return records

@@ -65,13 +65,11 @@ class Results:
         """A number for each seed."""
         return np.array(self._over_seeds(condition, name), float)
 
-    def draw(
-        self, axes: Any, curves: Mapping[str, tuple[str, str]], colours: Sequence[str] = COLOURS, **style: Any
-    ) -> None:
+    def draw(self, axes: Any, curves: Mapping[str, tuple[str, str]], colours: Sequence[str]) -> None:
         """For each label, the curve with that (condition, name), with its spread over seeds."""
         for (label, key), colour in zip(curves.items(), colours, strict=False):
             if found := self._over_seeds(*key):
-                draw_spread(axes, found[0][0], [y for _, y in found], label, colour, **style)
+                draw_spread(axes, found[0][0], [y for _, y in found], label, colour)
 
 
 class Figure(NamedTuple):

@@ -126,7 +126,7 @@ class _Chronicle:
         self._last: tuple[int, Generation] | None = None
 
     def add(self, generation: Generation, row: dict[str, Any]) -> None:
-        best = np.argmax(np.fmax(generation.fitness, -np.inf))
+        best = np.argmax(rankable(generation.fitness))
         self._logbook.record(row=tuple(row.items()), champion=generation.genomes[best].copy())
         self._last = row["generation"], generation
         if time.monotonic() > self._due:

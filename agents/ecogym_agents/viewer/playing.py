@@ -26,7 +26,7 @@ def play(env_id: str, seed: int = 0, settings: dict[str, Any] | None = None) -> 
     """Play a world in a window until it is closed. Return your total reward, and the expert's over the same cycles."""
     game = Game(env_id, seed, settings or {})
     with contextlib.closing(Window(f"ecogym: {env_id}", SIZE, "playing needs one")) as window:
-        while window.is_open and not {"escape", "q"} & set(keys := window.show(game.frame(), FPS)):
+        for keys in window.until_quit(game.frame, FPS):
             game.tick(keys, window.held)
     return game.scores
 

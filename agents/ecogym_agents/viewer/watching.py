@@ -54,7 +54,7 @@ def watch(
         with contextlib.closing(
             Window(f"ecogym: {viewer.experiment.name}", (SIZE[0], SIZE[1] + KEYS_HEIGHT), advice)
         ) as window:
-            while window.is_open and not {"escape", "q"} & set(keys := window.show(viewer.frame(), FPS)):
+            for keys in window.until_quit(viewer.frame, FPS):
                 viewer.tick(keys)
     return None
 
