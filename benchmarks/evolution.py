@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.timing import PEERED, command, evaluating, new_folder, pin_to_one_core, python, row, seconds, table
 from ecogym_agents import Experiment, evaluate, evolve
-from ecogym_agents.life.threads import worker_count
+from ecogym_agents.parallel.cores import worker_count
 
 GENERATIONS = 200
 
@@ -57,7 +57,7 @@ def against_gymnax():
     table("Genomes", "Steps in a life: gymnax", "Ours", "gymnax, ns a step", "Ours", "Ratio")
     for generations in (1, 5, 50):
         experiment = Experiment.load(
-            "forage-blind", SETTINGS | {"evolution.population": 1024, "evolution.parents": 102}
+            "PoleBalancing-v0", SETTINGS | {"evolution.population": 1024, "evolution.parents": 102}
         )
         genomes = evolve(experiment.replace({"evolution.generations": generations})).population
         calls = (

@@ -101,14 +101,12 @@ class Evaluating(Organism):
 
 
 ecogym.register("Plain-v0", Plain, max_episode_steps=1_000)
-SETTINGS = {"env.id": "Plain-v0", "organism.kind": Evaluating, "life.episodes": 1, "life.mortal": True}
+SETTINGS = {"organism.kind": Evaluating, "life.episodes": 1, "life.mortal": True}
 
 
 def main(generations=500, seed=0, picture="innate-and-learned.png"):
     """Steps survived in each generation, as it lived, and by the same genomes with learning off."""
-    experiment = Experiment.load(
-        "forage-blind", SETTINGS | {"evolution.generations": generations, "evolution.seed": seed}
-    )
+    experiment = Experiment.load("Plain-v0", SETTINGS | {"evolution.generations": generations, "evolution.seed": seed})
     unlearning = experiment.replace({"ablation.learning": False})
 
     def measure(genomes, fitness, parents):

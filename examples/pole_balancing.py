@@ -50,12 +50,12 @@ class CartPole(World):
 
 
 ecogym.register("PoleBalancing-v0", CartPole, max_episode_steps=500)
-SETTINGS = {"env.id": "PoleBalancing-v0", "organism.kind": "feedforward", "life.episodes": 4}
+SETTINGS = {"organism.kind": "feedforward", "life.episodes": 4}
 
 
 def main(generations=50, seed=0):
     experiment = Experiment.load(
-        "forage-blind", SETTINGS | {"evolution.generations": generations, "evolution.seed": seed}
+        "PoleBalancing-v0", SETTINGS | {"evolution.generations": generations, "evolution.seed": seed}
     )
     champion = evolve(experiment).champion
     trials = {"here": {}, "in CartPole-v1": {"env.id": "CartPole-v1"}}

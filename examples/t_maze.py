@@ -91,7 +91,6 @@ class Maze(World):
 
 ecogym.register("TMaze-v0", Maze, max_episode_steps=10)
 SETTINGS = {
-    "env.id": "TMaze-v0",
     "organism.kind": "plastic",
     "organism.hidden": [],
     "organism.plasticity": 1.0,
@@ -108,7 +107,7 @@ def main(generations=1_000, seed=0):
     scores = {}
     for name, changes in CONDITIONS.items():
         length = {"evolution.generations": generations, "evolution.seed": seed}
-        experiment = Experiment.load("forage-blind", SETTINGS | length | changes)
+        experiment = Experiment.load("TMaze-v0", SETTINGS | length | changes)
         scores[name] = evaluate(experiment, evolve(experiment).champion, range(1000)).mean()
     return scores
 

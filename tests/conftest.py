@@ -19,9 +19,27 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def performed(monkeypatch):
-    """The experiments that batches go on to evolve."""
-    from ecogym_agents.batches import batch
+    """The experiments that batches go on to evolve from their first generation."""
+    from ecogym_agents.batches.batch import RunBatch
 
-    experiments, perform = [], batch.perform
-    monkeypatch.setattr(batch, "perform", lambda experiment: experiments.append(experiment) or perform(experiment))
+    experiments, take_in = [], RunBatch._take_in
+
+    def watching(batch, work, outcome):
+        if work.leg.checkpoint is None:
+            experiments.append(work.job.experiment)
+        return take_in(batch, work, outcome)
+
+    monkeypatch.setattr(RunBatch, "_take_in", watching)
     return experiments
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Even the smallest job goes to processes."""
+    from ecogym_agents.life import farming
+    from ecogym_agents.parallel import processes
+
+    monkeypatch.setattr(processes, "START_SECONDS", 0)
+    monkeypatch.setattr(farming, "_LEAST_CALL", 1e-9)
+    yield
+    processes.stop()

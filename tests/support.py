@@ -120,7 +120,9 @@ def refusal(*arguments, **options):
 def interruptible(*arguments):
     """A running command that hears Ctrl-C, even where these tests were started as a background job that does not."""
     hear = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=hear) as process:
+    with subprocess.Popen(
+        [*COMMAND, *arguments], stderr=subprocess.PIPE, text=True, preexec_fn=hear, process_group=0
+    ) as process:
         try:
             yield process
         finally:

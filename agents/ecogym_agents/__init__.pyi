@@ -4,11 +4,11 @@ from .evolution.toolbox import make_toolbox as make_toolbox
 from .experiments.experiment import Experiment as Experiment
 from .figures.curves import plot as plot
 from .life.agent import Agent as Agent
-from .life.lives import Lives as Lives
 from .life.lives import evaluate as evaluate
 from .life.lives import live as live
 from .life.lives import rehearse as rehearse
 from .life.policy import Policy as Policy
+from .life.runner import Lives as Lives
 from .papers.replication import replicate as replicate
 from .runs.evolving import evolve as evolve
 from .runs.run import Run as Run

@@ -1,7 +1,7 @@
 import csv
 import json
+import math
 import re
-import signal
 from pathlib import Path
 
 import gymnasium as gym
@@ -10,7 +10,9 @@ from scipy import stats
 
 from ecogym import InputError, RunsFailed
 from ecogym_agents import Experiment, evolve, load, plot, replicate, sweep, watch
-from support import cli, contents, interruptible, posix_only, refusal, short, wait_until
+from ecogym_agents.batches import batch
+from ecogym_agents.runs import folder as run_folder
+from support import cli, contents, refusal, short
 
 
 def rows(path):
@@ -72,18 +74,6 @@ def sweep_of_levels(seeds, generations):
     return ["sweep", "stone-reactive", "--vary", "env.levels=5,10", *size, "--out", "out"]
 
 
-@posix_only
-def test_an_interrupted_sweep_repeats_no_finished_run():
-    command = sweep_of_levels(seeds=5, generations=400)
-    with interruptible(*command) as process:
-        wait_until(lambda: written("out"))
-        process.send_signal(signal.SIGINT)
-        assert "again to resume" in process.communicate(timeout=60)[1]
-    finished = written("out")
-    cli(*command)
-    assert len(finished) < 10 and finished.items() <= written("out").items() and len(rows("out/sweep.csv")) == 10
-
-
 class Fragile(gym.Wrapper):
     def step(self, action):
         self.steps = getattr(self, "steps", 0) + 1
@@ -129,6 +119,30 @@ def test_a_bad_sweep_is_refused_before_anything_runs(vary, options, message):
     with pytest.raises(InputError, match=message):
         sweep(short("stone-reactive"), vary, **options)
     assert list(contents(".").values()) == [b"mine"]
+
+
+def test_a_folder_that_a_file_browser_has_seen_is_still_empty():
+    Path("out").mkdir()
+    Path("out/.DS_Store").touch()
+    assert len(sweep(short("stone-reactive"), {"env.levels": [5]}, seeds=1, out="out").table["run"]) == 1
+
+
+def test_a_run_in_many_legs_is_the_same_bytes_and_resumes_from_its_last(monkeypatch, performed):
+    def stop_at_the_third(folder, files):
+        store(folder, files)
+        if load(folder).generations == 3:
+            raise KeyboardInterrupt
+
+    experiment, store = short("stone-reactive", evolution__algorithm="es"), run_folder.store
+    sweep(experiment, {"env.levels": [5]}, seeds=1, out="whole")
+    monkeypatch.setattr(batch, "LEG_SECONDS", 0)
+    monkeypatch.setattr(batch, "_FIRST_LEG_SECONDS", 0)
+    monkeypatch.setattr(batch, "_BYTES_A_SECOND", math.inf)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(run_folder, "store", stop_at_the_third)
+        sweep(experiment, {"env.levels": [5]}, seeds=1, out="broken")
+    sweep(experiment, {"env.levels": [5]}, seeds=1, out="broken")
+    assert len(performed) == 2 and contents("broken") == contents("whole")
 
 
 def test_a_quick_replication_writes_everything_and_judges_only_what_it_ran_enough_for(performed):

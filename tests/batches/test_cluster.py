@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,14 +15,14 @@ import pytest
 
 from support import COMMAND, ROOT, cli, contents, python, refusal, wait_until
 
-SWEEP = ["sweep", "stone-reactive", "--vary", "env.levels=5,10", "--seeds", "4", "--set", "evolution.generations=500"]
+SWEEP = ["sweep", "stone-reactive", "--vary", "env.levels=5,10", "--seeds", "4", "--set", "evolution.generations=200"]
 
 
 @contextlib.contextmanager
-def dask(folder, *arguments, **env):
+def dask(folder, *arguments, executable=sys.executable, **env):
     Path(folder).mkdir()
     command = [
-        sys.executable,
+        executable,
         "-m",
         "dask",
         *arguments,
@@ -41,10 +42,15 @@ def dask(folder, *arguments, **env):
 
 
 @pytest.fixture
-def address():
+def scheduler():
+    with dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", "address.json") as process:
+        yield process
+
+
+@pytest.fixture
+def address(scheduler):
     file = Path("scheduler/address.json")
-    with dask("scheduler", "scheduler", "--port", "0", "--scheduler-file", file.name):
-        yield json.loads(wait_until(lambda: file.exists() and file.read_text()))["address"]
+    return json.loads(wait_until(lambda: file.exists() and file.read_text()))["address"]
 
 
 def worker(name, address, **env):
@@ -57,7 +63,7 @@ def results(folder):
 
 def test_with_a_worker_killed_midway_the_results_are_a_local_runs_bytes(address):
     with worker("a", address) as doomed, worker("b", address), distributed.Client(address) as client:
-        client.wait_for_workers(2)
+        client.wait_for_workers(2, timeout=60)
         with subprocess.Popen(
             [*COMMAND, *SWEEP, "--out", "remote", "--cluster", address], stdout=subprocess.DEVNULL
         ) as process:
@@ -85,9 +91,28 @@ def test_a_worker_with_another_version_gets_one_line(address):
     )
     init.write_text(init.read_text().replace('__version__ = "', '__version__ = "99.'))
     with worker("a", address, PYTHONPATH=str(Path("other").resolve())), distributed.Client(address) as client:
-        client.wait_for_workers(1)
+        client.wait_for_workers(1, timeout=60)
         assert "has ecogym 99." in refusal(*SWEEP, "--cluster", address)
     assert not Path("runs").exists()
+
+
+@pytest.mark.skipif("OTHER_PYTHON" not in os.environ, reason="needs OTHER_PYTHON, another minor version with Dask")
+def test_a_worker_on_another_python_is_refused_by_name(address):
+    with dask("a", "worker", address, "--no-nanny", executable=os.environ["OTHER_PYTHON"]) as process:
+        with distributed.Client(address) as client:
+            client.wait_for_workers(1, timeout=60)
+        assert re.search(r"worker tcp://127.0.0.1:\d+ has Python 3.\d+, but", refusal(*SWEEP, "--cluster", address))
+        assert process.poll() is None
+
+
+def test_a_lost_scheduler_gets_one_line(scheduler, address):
+    command = [*COMMAND, *SWEEP, "--cluster", address]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, distributed.Client(address) as client:
+        wait_until(lambda: client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)))
+        client.close()
+        scheduler.kill()
+        waiting, error = process.communicate(timeout=60)[1].splitlines()
+    assert "no workers yet" in waiting and error.startswith("error: ") and "scheduler has gone" in error
 
 
 def test_a_port_with_no_scheduler_gets_one_line():

@@ -1,31 +1,38 @@
 """A folder of runs, keyed by their resolved settings, in which no run that still holds is repeated or overwritten."""
 
 import contextlib
-import dataclasses
 import hashlib
-import io
 import itertools
 import json
 import logging
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, wait
+import statistics
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from ecogym.errors import InputError
-from ecogym_agents.batches.executors import open_executor, perform
+from ecogym_agents.batches.legs import Leg, Outcome, run_leg
+from ecogym_agents.batches.site import Site, open_site
+from ecogym_agents.evolution.operators import Genomes
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.experiments.user_code import explain
+from ecogym_agents.life.parcel import CannotTravel, Parcel, pack
+from ecogym_agents.parallel.dispatch import WorkerDied
 from ecogym_agents.runs import checkpoint
 from ecogym_agents.runs import folder as run_folder
 from ecogym_agents.runs.checkpoint import CHECKPOINT
-from ecogym_agents.runs.run import Run, load
+from ecogym_agents.runs.run import Run
 
 log = logging.getLogger("ecogym")
 MAX_RUNS = 100_000
+LEG_SECONDS = 5.0
+_FIRST_LEG_SECONDS = 0.2  # enough to tell how long the batch will take
+_BYTES_A_SECOND = 3e6  # a large checkpoint takes longer to send and write, so its legs are longer
 _KEY_LENGTH = 12
 Progress = Callable[[int, int], object]
 """Called with the runs that are done, and the runs in all."""
@@ -40,121 +47,175 @@ def check_size(seeds: int, conditions: int) -> int:
     return seeds * conditions
 
 
+class Job(NamedTuple):
+    label: Any
+    experiment: Experiment
+    measure: Callable[[Run], Any]
+    """What to make of the finished run. It is called in a worker, so it must be a function that can be imported."""
+    start: Genomes | None = None
+
+
+@dataclass
+class _Work:
+    """A job in hand."""
+
+    job: Job
+    key: str
+    leg: Leg = field(init=False)
+    parcel: Parcel | None = None
+    stays_here: bool = False
+    refused: set[Path] = field(default_factory=set)
+    twins: list["_Work"] = field(default_factory=list)
+    """Jobs with the same key, which wait for this one's run."""
+
+
 @contextlib.contextmanager
-def open_batch(out: str | os.PathLike[str], workers: int | None, cluster: str | None) -> Iterator["Batch"]:
+def open_batch(
+    out: str | os.PathLike[str], total: int, workers: int | None, cluster: str | None, progress: Progress | None
+) -> Iterator["RunBatch"]:
     folder = Path(out).expanduser()
     marker = folder / ".ecogym-batch"
-    if folder.exists() and not marker.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if not (marker.exists() or run_folder.is_free(folder)):
         raise InputError(f"{folder} holds something other than a sweep or a replication; use a new or empty folder")
-    with open_executor(workers, cluster) as (executor, capacity):
+    with open_site(workers, cluster) as site:
         folder.mkdir(parents=True, exist_ok=True)
         marker.touch()
         with run_folder.locked(folder):
-            yield Batch(folder, executor, capacity)
+            yield RunBatch(folder, site, total, progress)
 
 
-class Batch:
-    def __init__(self, folder: Path, executor: Executor, capacity: int) -> None:
-        self.folder, self.executor, self.capacity = folder, executor, capacity
+class RunBatch:
+    def __init__(self, folder: Path, site: Site, total: int, progress: Progress | None) -> None:
+        self.folder, self.site, self.total, self.progress = folder, site, total, progress
         self.failures: dict[str, str] = {}
+        self._done = 0
         self._paths: dict[str | None, list[Path]] = defaultdict(list)
         for path in sorted((folder / "runs").glob("*")):
             self._paths[_key_of_folder(path)].append(path)
         self._owners: dict[Path, Any] = {}
         """For each run that this batch has used, its experiment's tables."""
-        self._submitted: dict[Future[bytes], tuple[Path, Experiment, list[Any]]] = {}
+        self._in_hand: dict[str, _Work] = {}
+        self._ready: deque[_Work] = deque()
+        """Jobs whose next leg has yet to start."""
+        self._arrived: deque[tuple[_Work, Outcome | Exception]] = deque()
+        self._seconds_here: deque[float] = deque(maxlen=9)
 
-    def runs(
-        self, jobs: Iterable[tuple[Hashable, Experiment]], total: int, progress: Progress | None
-    ) -> Iterator[tuple[Any, Run]]:
-        """Each job's label with its run, as they finish. Only a few are held at a time; failures are left out."""
-        with contextlib.closing(self._outcomes(jobs)) as outcomes:
-            for done, (label, run) in enumerate(outcomes, start=1):
-                if progress:
-                    progress(done, total)
-                if run:
-                    yield label, run
+    def results(self, jobs: Iterable[Job]) -> Iterator[tuple[Any, str, Any]]:
+        """As they finish: each job's label, its run's folder within the batch's, and what was measured.
 
-    def _outcomes(self, jobs: Iterable[tuple[Hashable, Experiment]]) -> Generator[tuple[Any, Run | None], None, None]:
+        Only a few are held at a time, and failures are left out.
+        """
+        remaining = iter(jobs)
         try:
-            for label, experiment in jobs:
-                path, run = self._find(experiment)
-                if twin := next((labels for other, _, labels in self._submitted.values() if other == path), None):
-                    twin.append(label)
-                elif run or path.name in self.failures:
-                    yield label, run
-                else:
-                    self._submitted[self.executor.submit(perform, experiment)] = path, experiment, [label]
-                while len(self._submitted) >= self.capacity:
-                    yield from self._collect()
-            while self._submitted:
-                yield from self._collect()
-        finally:
-            for future in list(self._submitted):
-                if not future.cancel() and future.done():
-                    self._store(future)
+            while True:
+                while len(self._in_hand) < self.site.capacity and (job := next(remaining, None)):
+                    self._take_up(_Work(job, _key(job.experiment.settings, job.start)))
+                if not self._in_hand:
+                    return
+                if not self._arrived:
+                    self._start_legs_and_wait()
+                    continue
+                work, outcome = self._arrived[0]
+                has_result = self._take_in(work, outcome)
+                self._arrived.popleft()
+                if has_result:
+                    yield work.job.label, f"runs/{work.leg.folder.name}", cast(Outcome, outcome).measured
+        except KeyboardInterrupt:
+            for work, outcome in [*self._arrived, *(self.site.calls.collect(0) if self.site.calls else ())]:
+                if isinstance(outcome, Outcome) and outcome.files:
+                    run_folder.store(work.leg.folder, outcome.files)
+            raise
 
-    def _find(self, experiment: Experiment) -> tuple[Path, Run | None]:
-        """The folder for an experiment's run, and that run if it is stored and its lives still score as they did."""
-        key, tables = _key(experiment.settings), experiment.tables
-        for path in self._paths[key]:
-            if path in self._owners and not _equal(self._owners[path], tables):  # the same names, but other code
+    def _take_up(self, work: _Work) -> None:
+        if (first := self._in_hand.setdefault(work.key, work)) is not work:
+            first.twins.append(work)
+            return
+        job, path = work.job, self._folder_for(work)
+        stored = (path / CHECKPOINT).read_bytes() if (path / CHECKPOINT).exists() else None
+        lacking = not (path / "history.csv").exists()
+        work.leg = Leg(path.parent.resolve() / path.name, job.measure, job.start, stored, needs_files=lacking)
+        self._ready.append(work)
+
+    def _folder_for(self, work: _Work) -> Path:
+        """The first that may hold its run, or else a new one."""
+        paths, tables = self._paths[work.key], work.job.experiment.tables
+        # Another owner with the same key has the same names, but other code.
+        mine = (path for path in paths if path not in work.refused and _equal(self._owners.get(path, tables), tables))
+        if not (path := next(mine, None)):
+            stem = f"{run_folder.default_name(work.job.experiment)}-{work.key}"
+            named = (self.folder / "runs" / (f"{stem}-{n}" if n > 1 else stem) for n in itertools.count(1))
+            paths.append(path := next(path for path in named if path not in paths))
+        self._owners[path] = tables
+        return path
+
+    def _start_legs_and_wait(self) -> None:
+        calls = self.site.calls
+        while self._ready and not self._arrived:
+            work, left = self._ready.popleft(), self.total - self._done
+            seconds = max(LEG_SECONDS, len(work.leg.checkpoint or b"") / _BYTES_A_SECOND)
+            if calls is None or work.stays_here:
+                self._arrived.append(
+                    (work, self._run_here(work, seconds if self._seconds_here else _FIRST_LEG_SECONDS))
+                )
                 continue
             try:
-                run = load(path) if (path / CHECKPOINT).exists() else None
-                if run and not self._holds(run, experiment):
-                    continue
-            except InputError as error:
-                run = self._fail(path, error)
-            self._owners[path] = tables
-            return path, run and self._completed(dataclasses.replace(run, experiment=experiment))
-        stem = f"{run_folder.default_name(experiment)}-{key}"
-        paths = (self.folder / "runs" / (f"{stem}-{number}" if number > 1 else stem) for number in itertools.count(1))
-        self._paths[key].append(path := next(path for path in paths if path not in self._paths[key]))
-        self._owners[path] = tables
-        return path, None
+                work.parcel = work.parcel or pack(work.job.experiment)
+                calls.submit(work, run_leg, work.parcel, work.leg, seconds, self.site.workers_for_each(left))
+            except CannotTravel as error:
+                self._arrived.append((work, error))
+        if calls and not self._arrived:
+            self._arrived.extend(calls.collect())
 
-    def _holds(self, run: Run, experiment: Experiment) -> bool:
-        assert run.folder
-        extended = _key(run.experiment.settings) != _key(experiment.settings)
-        if extended or not run.is_finished(experiment):
+    def _run_here(self, work: _Work, seconds: float) -> Outcome:
+        began, left = time.monotonic(), self.total - self._done
+        outcome = run_leg(work.job.experiment, work.leg, seconds, self.site.workers)
+        self._seconds_here.append(time.monotonic() - began)
+        usual = statistics.median_low(self._seconds_here) if len(self._seconds_here) > 1 else 0.0  # one may compile
+        self.site.expect(max(usual, outcome.seconds_a_run) * left, left)
+        return outcome
+
+    def _take_in(self, work: _Work, outcome: Outcome | Exception) -> bool:
+        """Store what a leg brought, and say whether its job now has a result."""
+        path = self.folder / "runs" / work.leg.folder.name
+        if isinstance(outcome, CannotTravel) and not self.site.is_cluster:
+            log.warning("Runs of %s stay in this process: %s.", work.job.experiment.name, outcome)
+            work.stays_here = True
+            self._ready.append(work)
             return False
-        if change := run.changed_lives(experiment):
-            log.info("Not reusing %s: %s.", run.folder.name, change)
-        return not change
+        if isinstance(outcome, ConnectionError | InputError):  # about the cluster, and not this run
+            raise outcome
+        if isinstance(outcome, Exception):
+            outcome = Outcome(
+                failure=str(outcome) if isinstance(outcome, CannotTravel | WorkerDied) else explain(outcome)
+            )
+        if outcome.files:
+            run_folder.store(path, outcome.files)
+        if outcome.refusal:
+            log.info("Not reusing %s: %s.", path.name, outcome.refusal)
+            del self._owners[path]
+            work.refused.add(path)
+            self._take_up(work)
+        elif outcome.failure or outcome.is_finished:
+            self._finish(work, outcome.failure)
+        elif outcome.files:
+            work.leg = work.leg._replace(checkpoint=outcome.files[CHECKPOINT], is_trusted=True)
+            self._ready.append(work)
+        return outcome.is_finished
 
-    def _completed(self, run: Run) -> Run:
-        assert run.folder
-        if not (run.folder / "history.csv").exists():  # the last file to be written
-            run_folder.save(run)
-        return run
-
-    def _collect(self) -> list[tuple[Any, Run | None]]:
-        # With a time limit, Ctrl-C gets through on Windows too.
-        finished, _ = wait(self._submitted, timeout=0.2, return_when=FIRST_COMPLETED)
-        return [outcome for future in finished for outcome in self._store(future)]
-
-    def _store(self, future: Future[bytes]) -> list[tuple[Any, Run | None]]:
-        path, experiment, labels = self._submitted[future]
-        try:
-            run = dataclasses.replace(Run.read(io.BytesIO(future.result()), path), experiment=experiment)
-        except CancelledError:
-            run = self._fail(path, InputError("the cluster dropped it; has the scheduler gone?"))
-        except Exception as error:
-            run = self._fail(path, error)
-        else:
-            path.mkdir(parents=True, exist_ok=True)
-            run_folder.save(run)
-        del self._submitted[future]
-        return [(label, run) for label in labels]
-
-    def _fail(self, path: Path, error: Exception) -> Any:
-        self.failures[path.name] = str(error) if isinstance(error, InputError) else explain(error)
-        return None
+    def _finish(self, work: _Work, failure: str | None) -> None:
+        if failure:
+            self.failures[work.leg.folder.name] = failure
+        self._done += 1
+        if self.progress:
+            self.progress(self._done, self.total)
+        del self._in_hand[work.key]
+        for twin in work.twins:
+            self._take_up(twin)
 
 
-def _key(settings: dict[str, Any]) -> str:
+def _key(settings: dict[str, Any], start: Genomes | None = None) -> str:
     text = json.dumps(run_folder.essential_settings(settings), sort_keys=True, default=repr)
+    text += "" if start is None else run_folder.digest(start)
     return hashlib.sha256(text.encode()).hexdigest()[:_KEY_LENGTH]
 
 

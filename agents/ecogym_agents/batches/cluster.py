@@ -2,27 +2,46 @@
 
 import contextlib
 import logging
+import pickle
 import sys
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
-from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import distributed
 
 from ecogym.errors import InputError
-from ecogym.packages import OURS
-from ecogym_agents.experiments.experiment import Experiment
-from ecogym_agents.experiments.user_code import importing
 from ecogym_agents.release import release
 
 log = logging.getLogger("ecogym")
 MOST_SUBMITTED = 512
 CONNECT_SECONDS = 3
-_unpacked: dict[tuple[tuple[str, bytes], ...], tempfile.TemporaryDirectory[str]] = {}
+
+# Bytecode from another Python crashes a worker, so what it runs first is text. The scheduler needs no ecogym either.
+_ENTRY = """
+import pickle, sys
+
+def enter(python, expected, call):
+    if (found := "%d.%d" % sys.version_info[:2]) != python:
+        return f"has Python {found}, but this is Python {python}", None
+    try:
+        from ecogym_agents.release import release
+    except ImportError:
+        return f"has no ecogym, but this is ecogym {expected}", None
+    if release() != expected:
+        return f"has ecogym {release()}, but this is ecogym {expected}", None
+    if call is None:
+        return None, None
+    function, *arguments = pickle.loads(call)
+    return None, function(*arguments)
+"""
+
+
+def _entering(call: bytes | None) -> tuple[Any, ...]:
+    """A function and its arguments, which give a worker's problem, if it has one, and the call's result."""
+    scope = {"entry": _ENTRY, "arguments": ("{}.{}".format(*sys.version_info), release(), call)}
+    return eval, "exec(entry, globals()) or enter(*arguments)", scope
 
 
 @contextlib.contextmanager
@@ -36,87 +55,60 @@ def connect(address: str) -> Iterator[Executor]:
             client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address} ({error}); start one with `dask scheduler`") from None
-    with client:
-        problems = client.run(_portable_entry(), release(), None)
-        if problem := next((f"worker {worker} {text}" for worker, text in problems.items() if text), None):
-            raise InputError(problem)
-        if not problems:
+    with _quiet(), client:
+        try:
+            answers = client.run(*_entering(None))
+        except OSError:
+            raise _lost() from None
+        for worker, (problem, _) in answers.items():
+            if problem:
+                raise InputError(f"worker {worker} {problem}; install the same on all")
+        if not answers:
             log.info("The scheduler at %s has no workers yet. Waiting for some.", address)
-        yield _Shipping(client.get_executor(pure=False))
+        yield _Cluster(client)
 
 
-def _portable_entry() -> Callable[[str, bytes | None], Any]:
-    """A nested function travels whole, so the scheduler needs no ecogym, and a worker's is checked before use."""
+class _Cluster(Executor):
+    """Each call checks its worker first, since one may join at any time."""
 
-    def enter(expected: str, parcel: bytes | None) -> Any:
+    def __init__(self, client: distributed.Client) -> None:
+        self.client, self.dask = client, client.get_executor(pure=False)
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
+        outcome: Future[Any] = Future()
         try:
-            from ecogym_agents.release import release
-
-            found = f"ecogym {release()}"
-        except ImportError:
-            found = "no ecogym"
-        problem = (
-            None
-            if found == f"ecogym {expected}"
-            else f"has {found}, but this is ecogym {expected}; install the same on all"
-        )
-        if parcel is None:
-            return problem
-        if problem:  # it joined after the first check
-            raise RuntimeError(f"a worker {problem}")
-        from ecogym_agents.batches.cluster import unpack
-
-        return unpack(parcel)
-
-    return enter
-
-
-class _Shipping(Executor):
-    """Sends, with each experiment, the user's modules that lie beside it."""
-
-    def __init__(self, dask: Executor) -> None:
-        self.dask = dask
-
-    def submit(self, function: Callable[..., Any], experiment: Experiment, /) -> Future[Any]:  # type: ignore[override]
-        call = cloudpickle.dumps((function, experiment))
-        parcel = cloudpickle.dumps((_sources(experiment), call))
-        try:
-            return self.dask.submit(_portable_entry(), release(), parcel)
+            entered = self.dask.submit(*_entering(pickle.dumps((function, *arguments))))
         except distributed.client.ClosedClientError:
-            raise ConnectionError("the Dask scheduler has gone") from None
+            raise _lost() from None
+        entered.add_done_callback(lambda _: self._pass_on(entered, outcome))
+        return outcome
+
+    def _pass_on(self, entered: Future[Any], outcome: Future[Any]) -> None:
+        error = None if entered.cancelled() else entered.exception()
+        if entered.cancelled() or (error and self.client.status != "running"):
+            outcome.set_exception(_lost())
+        elif error:
+            outcome.set_exception(error)
+        elif problem := entered.result()[0]:
+            outcome.set_exception(InputError(f"a worker that joined later {problem}; install the same on all"))
+        else:
+            outcome.set_result(entered.result()[1])
 
 
-def _sources(experiment: Experiment) -> tuple[tuple[str, bytes], ...]:
-    if not experiment.names_code:
-        return ()
-    folders = {experiment.folder, Path.cwd()}
-    files = {
-        name: getattr(module, "__file__", None)
-        for name, module in sys.modules.copy().items()
-        if name not in OURS and name.isidentifier() and name[0] != "_"
-    }
-    return tuple(
-        (name, Path(file).read_bytes())
-        for name, file in sorted(files.items())
-        if file and file.endswith(".py") and Path(file).parent in folders
-    )
+def _lost() -> ConnectionError:
+    return ConnectionError("the Dask scheduler has gone")
 
 
-def unpack(parcel: bytes) -> Any:
-    """On a worker: put the user's modules where the experiment will find them, in place of any earlier ones."""
-    sources, call = cloudpickle.loads(parcel)
-    with importing:
-        if sources and sources not in _unpacked:
-            for earlier in _unpacked.values():
-                sys.path.remove(earlier.name)
-            _unpacked.clear()
-            folder = _unpacked[sources] = tempfile.TemporaryDirectory(prefix="ecogym-")
-            sys.path.insert(0, folder.name)
-            for name, source in sources:
-                Path(folder.name, f"{name}.py").write_bytes(source)
-                sys.modules.pop(name, None)
-        function, experiment = cloudpickle.loads(call)
-        here = Path(_unpacked[sources].name) if sources else None
-        experiment = Experiment(experiment.name, experiment.tables, here, experiment.changes)
-        experiment.plan  # noqa: B018 (imports the user's modules while no other task can swap them)
-    return function(experiment)
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask's client logs a traceback for each thing that a lost scheduler breaks. We say it once."""
+    chatter = logging.getLogger("distributed")
+    loggers = [chatter, *map(chatter.getChild, ("client", "batched", "core", "utils"))]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL + 1)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from ecogym.errors import InputError, RunsFailed
-from ecogym_agents.batches.batch import Progress, check_size, open_batch
+from ecogym_agents.batches.batch import Job, Progress, check_size, open_batch
 from ecogym_agents.batches.summary import summarise_conditions
 from ecogym_agents.experiments.experiment import Experiment, plain
 from ecogym_agents.figures.style import Chart
 from ecogym_agents.figures.sweeps import draw_sweep
 from ecogym_agents.files import csv_bytes, write_atomically
 from ecogym_agents.runs.folder import safe_name
+from ecogym_agents.runs.run import Run
 from ecogym_agents.runs.scoring import final_fitness, fresh_lives
 
 MEASURES = ("seed", "final_mean", "final_best", "champion", "run")
@@ -60,26 +61,13 @@ def sweep(
         base.replace(combination)  # refuse a bad one before any has run
     first = base.evolution.seed
     jobs = (
-        ((i, seed), base.replace(combination | {"evolution.seed": seed}))
+        Job((i, seed), base.replace(combination | {"evolution.seed": seed}), _scores)
         for i, combination in enumerate(combinations)
         for seed in range(first, first + seeds)
     )
     name = safe_name("-".join([base.name, *base.distinctions, "sweep", *(key.partition(".")[2] for key in values)]))
-    with open_batch(Path("runs", name) if out is None else out, workers, cluster) as batch:
-        found = {}
-        for (i, seed), run in batch.runs(jobs, total, progress):
-            assert run.folder
-            scores = (
-                final_fitness(run, "mean"),
-                final_fitness(run, "best"),
-                float(fresh_lives(run.experiment, run.champion).mean()),
-            )
-            found[i, seed] = [
-                *cells[i],
-                seed,
-                *scores,
-                run.folder.relative_to(batch.folder).as_posix(),
-            ]
+    with open_batch(Path("runs", name) if out is None else out, total, workers, cluster, progress) as batch:
+        found = {(i, seed): [*cells[i], seed, *scores, folder] for (i, seed), folder, scores in batch.results(jobs)}
         rows, header = [found[key] for key in sorted(found)], [*values, *MEASURES]
         table = {column: [row[i] for row in rows] for i, column in enumerate(header)}
         summary = summarise_conditions(table, list(values), ("final_mean", "champion"))
@@ -95,6 +83,11 @@ def sweep(
     if batch.failures:
         raise RunsFailed(batch.failures, result)
     return result
+
+
+def _scores(run: Run) -> tuple[float, ...]:
+    champion = float(fresh_lives(run.experiment, run.champion).mean())
+    return final_fitness(run, "mean"), final_fitness(run, "best"), champion
 
 
 def _values(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:

@@ -14,20 +14,24 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Table
+
+from ecogym_agents.parallel import processes
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 10, 600  # seconds
 results = Console(markup=False, highlight=False, emoji=False)
 messages = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
-ExperimentArgument = Annotated[str, typer.Argument(help="A built-in name (see `ecogym list`) or a TOML file.")]
+ExperimentArgument = Annotated[
+    str, typer.Argument(help="A built-in name (see `ecogym list`), a Gymnasium id or a TOML file.")
+]
 RunArgument = Annotated[Path, typer.Argument(help="A run folder.")]
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Override a setting. Repeat it for more.")
 ]
 WorkersOption = Annotated[
-    int | None, typer.Option(help="Threads to use; all cores by default. Results never depend on it.")
+    int | None, typer.Option(help="Cores to use; all cores by default. Results never depend on it.")
 ]
 
 
@@ -55,21 +59,20 @@ def command_line(*words: Any) -> str:
 @contextlib.contextmanager
 def progress_bar(title: str) -> Iterator[Callable[..., None]]:
     """Give `advance(done, total, note)`. The bar shows from its first call, so that a refusal is the only line."""
+    clock = _Clock()
     if not messages.is_terminal:
-        yield _plain_progress(title)
+        yield _plain_progress(title, clock)
         return
-    counts = BarColumn(bar_width=24), MofNCompleteColumn(), TimeRemainingColumn(elapsed_when_finished=True)
+    title_column, note_column = (
+        TextColumn(text, markup=False) for text in ("{task.description}", "{task.fields[note]}")
+    )
     bar = Progress(
-        TextColumn("{task.description}", markup=False),
-        *counts,
-        TextColumn("{task.fields[note]}", markup=False),
-        console=messages,
-        refresh_per_second=5,
+        title_column, BarColumn(bar_width=24), MofNCompleteColumn(), note_column, console=messages, refresh_per_second=5
     )
     task = bar.add_task(title, note="")
 
     def advance(done: int, total: int, note: str = "") -> None:
-        bar.update(task, completed=done, total=total, note=note)
+        bar.update(task, completed=done, total=total, note="; ".join(filter(None, [clock.left(done, total), note])))
         bar.start()
 
     try:
@@ -79,24 +82,34 @@ def progress_bar(title: str) -> Iterator[Callable[..., None]]:
             bar.stop()
 
 
-def _plain_progress(title: str) -> Callable[..., None]:
+class _Clock:
+    """Rich's own estimate stays blank when steps are more than half a minute apart."""
+
+    def __init__(self) -> None:
+        self.began = time.monotonic()
+        self.first: tuple[float, int] | None = None
+
+    def left(self, done: int, total: int) -> str:
+        """In words, from the pace since the first report. That one's wait tells only if it dwarfs starting up."""
+        now = time.monotonic()
+        then, before = self.first = self.first or (now, done)
+        if done == before == 1 and now - self.began > _FIRST_PAUSE:
+            then, before = self.began, 0
+        if not before < done < total:
+            return ""
+        return f"{datetime.timedelta(seconds=round((now - then) * (total - done) / (done - before)))} left"
+
+
+def _plain_progress(title: str, clock: _Clock) -> Callable[..., None]:
     """For a log file: a line at the start and the end, and between them ever more rarely."""
-    began: tuple[float, int] | None = None
     due = 0.0
 
     def advance(done: int, total: int, note: str = "") -> None:
-        nonlocal began, due
-        now = time.monotonic()
-        began = began or (now, done)
+        nonlocal due
+        now, left = time.monotonic(), clock.left(done, total)
         if now >= due or done == total:
-            spent = now - began[0]
-            left = (
-                f", {datetime.timedelta(seconds=round(spent * (total - done) / (done - began[1])))} left"
-                if total > done > began[1]
-                else ""
-            )
-            say(f"{title}: {done:,} of {total:,}{left}{f'; {note}' if note else ''}")
-            due = now + min(max(spent / 2, _FIRST_PAUSE), _LONGEST_PAUSE)
+            say(f"{title}: {done:,} of {total:,}{f', {left}' if left else ''}{f'; {note}' if note else ''}")
+            due = now + min(max((now - clock.began) / 2, _FIRST_PAUSE), _LONGEST_PAUSE)
 
     return advance
 
@@ -118,6 +131,7 @@ def resumable() -> Iterator[None]:
         yield
     except KeyboardInterrupt as stop:
         say("Stopped. Run the same command again to resume.")
+        processes.stop()
         # All is saved, and a normal exit would wait for any compiling to end.
         os._exit(128 + (signal.SIGTERM if isinstance(stop, Terminated) else signal.SIGINT))
     except OSError as error:

@@ -12,18 +12,16 @@ MAX_CANDIDATES = 100
 _CHOOSING, _TARGET = 1, 3
 
 
-def choose_champion(experiment: Experiment, parents: Genomes, workers: int | None = None) -> Genomes:
+def choose_champion(experiment: Experiment, parents: Genomes) -> Genomes:
     """The parent with the best mean over the same fresh lives."""
     candidates = parents[:MAX_CANDIDATES]
-    return candidates[best_first(_fresh_means(experiment, candidates, [_CHOOSING], workers))[0]].copy()
+    return candidates[best_first(_fresh_means(experiment, candidates, [_CHOOSING]))[0]].copy()
 
 
-def reaches_target(experiment: Experiment, genome: Genomes, generation: int, workers: int | None) -> bool:
-    return bool(
-        _fresh_means(experiment, genome[None], [_TARGET, generation], workers)[0] >= experiment.evolution.target
-    )
+def reaches_target(experiment: Experiment, genome: Genomes, generation: int) -> bool:
+    return bool(_fresh_means(experiment, genome[None], [_TARGET, generation])[0] >= experiment.evolution.target)
 
 
-def _fresh_means(experiment: Experiment, genomes: Genomes, key: list[int], workers: int | None) -> np.ndarray:
+def _fresh_means(experiment: Experiment, genomes: Genomes, key: list[int]) -> np.ndarray:
     seeds = np.random.SeedSequence(experiment.evolution.seed, spawn_key=key).generate_state(LIVES_EACH, np.uint64)
-    return evaluate_each(experiment, genomes, np.tile(seeds, (len(genomes), 1)), workers).mean(axis=1)
+    return evaluate_each(experiment, genomes, np.tile(seeds, (len(genomes), 1))).mean(axis=1)

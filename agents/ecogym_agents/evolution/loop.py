@@ -49,9 +49,10 @@ class Evolution:
         toolbox: base.Toolbox | None,
         optimiser: Optimiser | None,
         founders: Genomes | None,
-        workers: int | None,
     ) -> None:
-        self.experiment, self.settings, self.workers = experiment, experiment.evolution, workers
+        if not experiment.genome_size:
+            raise InputError("the organism has no gene or inherited module, so there is nothing to evolve")
+        self.experiment, self.settings = experiment, experiment.evolution
         self.algorithm = _algorithm(experiment, toolbox, optimiser, founders)
         self.key: Sequence[int] = ()
         self._last_change = changes_in(experiment.schedule)[-1]
@@ -66,7 +67,7 @@ class Evolution:
             self.settings.target is not None
             and number >= self._last_change
             and fitness[best] >= self.settings.target
-            and reaches_target(stage, genomes[best], number, self.workers)
+            and reaches_target(stage, genomes[best], number)
         )
         nan_lives = int(np.count_nonzero(scores != scores))
         return Generation(genomes, seeds, fitness, best, parents, self.algorithm.state, nan_lives, bool(reached))
@@ -87,17 +88,17 @@ class Evolution:
     ) -> tuple[NDArray[np.float64], Genomes]:
         """Each life's score, and what each organism would pass on."""
         if not self.settings.lamarckian:
-            return evaluate_each(stage, genomes, seeds, self.workers), genomes
+            return evaluate_each(stage, genomes, seeds), genomes
         scores, heritable = np.empty(seeds.shape), genomes.copy()
         for part in in_chunks(*genomes.shape):
-            lives = live(stage, genomes[part], seeds[part, 0], self.workers)
+            lives = live(stage, genomes[part], seeds[part, 0])
             scores[part, 0] = lives.fitness
             np.copyto(heritable[part], lives.genomes, where=np.isfinite(lives.genomes))
         return scores, heritable
 
     def resume(self, run: "Run") -> str | None:
         """Take up where a stored run stopped. If the user's code would not have made that run, say how it differs."""
-        algorithm, last = self.algorithm, run.generations - 1
+        algorithm, last, self.key = self.algorithm, run.generations - 1, run.provenance["key"]
         if isinstance(algorithm, UsersOptimiser):
             for number, fitness in enumerate(run.told):
                 if not self._asks_again(number, fitness, run):

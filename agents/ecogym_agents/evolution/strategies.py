@@ -4,9 +4,11 @@ CMA-ES is DEAP's. The other is that of Salimans and others, "Evolution strategie
 reinforcement learning" (2017), with the Adam of Kingma and Ba (2015).
 """
 
+import functools
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 from deap import cma
 from numpy.typing import NDArray
 
@@ -24,20 +26,23 @@ class CovarianceMatrixAdaptation(Algorithm):
     def __init__(self, settings: EvolutionSettings, genes: int, founders: Genomes | None) -> None:
         centre = np.zeros(genes) if founders is None else founders.mean(axis=0, dtype=float)
         self.strategy = cma.Strategy(centre, settings.sigma, lambda_=settings.population)
+        # The bits of a matrix product depend on how many threads share it.
+        self._one_thread = functools.partial(threadpoolctl.ThreadpoolController().limit, limits=1, user_api="blas")
         self._keep_state()
 
     def ask(self, rng: np.random.Generator) -> Genomes:
         vars(self.strategy).update({name: value if value.ndim else value.item() for name, value in self.state.items()})
-        with seeded_globals(rng):
+        with seeded_globals(rng), self._one_thread():
             self._asked = self.strategy.generate(lambda genes: Individual(genes.tolist()))
         return np.array(self._asked, np.float32)
 
     def tell(self, genomes: Genomes, fitness: NDArray[np.float64], rng: np.random.Generator) -> NDArray[np.intp]:
         for individual, score in zip(self._asked, rankable(fitness).tolist(), strict=True):
             individual.fitness.values = (score,)
-        with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-            self.strategy.update(self._asked)
-        self._keep_in_range()
+        with self._one_thread():
+            with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+                self.strategy.update(self._asked)
+            self._keep_in_range()
         self._keep_state()
         return best_first(fitness)[:FINALISTS]
 

@@ -39,6 +39,7 @@ def _stone(kind: str, **life: Any) -> dict[str, dict[str, Any]]:
     return {"env": {"id": "EcoStone-v0"}, "organism": {"kind": kind}, "life": life, "evolution": {"generations": 5_000}}
 
 
+STARTER = "gymnasium"
 EXPERIMENTS = {
     "forage-sighted": Builtin("Simulation 1, with no blind cycles", _forage("reactive", blind_probability=0.0)),
     "forage-blind": Builtin("Simulation 1, with 30% blind cycles", _forage("reactive")),
@@ -62,6 +63,14 @@ EXPERIMENTS = {
             "env": {"id": "EcoStone-v0", "strength_range": [0.5, 2.0]},
             "organism": {"kind": "calibrating"},
             "evolution": {"population": 256, "parents": 64, "generations": 1_500, "mutation_size": 0.5},
+        },
+    ),
+    STARTER: Builtin(
+        "A start for any env, with a budget that suits a slow one. A Gymnasium id stands for this",
+        {
+            "env": {"id": "CartPole-v1"},
+            "life": {"episodes": 2},
+            "evolution": {"population": 50, "generations": 30, "common_worlds": True, "elites": 1},
         },
     ),
 }

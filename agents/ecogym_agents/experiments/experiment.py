@@ -3,6 +3,7 @@
 import bisect
 import functools
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecogym.errors import InputError, suggest
-from ecogym_agents.experiments.builtin import EXPERIMENTS
+from ecogym.registration import ENTRY_POINT
+from ecogym_agents.experiments.builtin import EXPERIMENTS, STARTER
 from ecogym_agents.experiments.frozen import frozen, refuse_change, thawed
 from ecogym_agents.experiments.reading import read_file
 from ecogym_agents.experiments.schedule import changes_in, parse_schedule, values_at
@@ -22,7 +24,7 @@ from ecogym_agents.experiments.sections import (
     flatten,
     foreign_settings,
 )
-from ecogym_agents.experiments.user_code import name_of
+from ecogym_agents.experiments.user_code import find_spec, name_of
 
 if TYPE_CHECKING:
     import gymnasium as gym
@@ -79,7 +81,7 @@ class Experiment:
     def load(
         cls, source: "str | os.PathLike[str] | Experiment", overrides: Mapping[str, Any] | None = None
     ) -> "Experiment":
-        """A built-in experiment or a TOML file, with overrides such as `{"evolution.generations": 200}`.
+        """A built-in experiment, a Gymnasium id or a TOML file, with overrides such as `{"life.episodes": 20}`.
 
         From Python, `organism.kind` may be a class and `env.wrappers` may hold any callables.
 
@@ -92,6 +94,8 @@ class Experiment:
             return cls._resolve(source, _merge(DEFAULTS, EXPERIMENTS[source].tables), None, overrides or {})
         path = Path(source).expanduser()
         if not path.is_file():
+            if isinstance(source, str) and re.search(r"-v\d+$", source) and not path.exists():
+                return cls._resolve(source, _tables_for_env(source), None, overrides or {})
             if path.suffix or len(path.parts) > 1 or path.exists():
                 raise InputError(
                     f"{path} is a folder; to resume a run, give its experiment.toml, and the folder as --out"
@@ -230,6 +234,12 @@ class Experiment:
 
     def __repr__(self) -> str:
         return f"Experiment.load({self.name!r}, {self.changes!r})"
+
+
+def _tables_for_env(env_id: str) -> Tables:
+    """A fused world can afford the default budget."""
+    is_fused = find_spec(env_id, None).entry_point == ENTRY_POINT
+    return _merge(_merge(DEFAULTS, {} if is_fused else EXPERIMENTS[STARTER].tables), {"env": {"id": env_id}})
 
 
 def _within(key: str, overrides: Mapping[str, Any]) -> bool:

@@ -1,5 +1,6 @@
 """Find users' code by name, and give a name to code that was passed as an object."""
 
+import contextlib
 import functools
 import importlib
 import pkgutil
@@ -7,13 +8,16 @@ import sys
 import sysconfig
 import threading
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ecogym.errors import InputError
+import gymnasium as gym
+
+from ecogym.errors import InputError, suggest
 from ecogym.packages import OURS
 
-importing = threading.RLock()
+_importing = threading.RLock()
 
 
 def name_of(code: Any) -> str:
@@ -24,19 +28,53 @@ def name_of(code: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
+class Carried(str):
+    """A name that brings its `code` with it, to a process where looking it up might find other code, or none."""
+
+    code: Any
+
+    @classmethod
+    def of(cls, name: str, code: Any) -> "Carried":
+        carried = cls(name)
+        carried.code = code
+        return carried
+
+
 def find(name: str, folder: Path | None) -> Any:
     """Import "module" or "module:name", looking in `folder` and in the current folder first."""
-    folders = [str(path) for path in (folder, Path.cwd()) if path]
-    with importing:
+    if isinstance(name, Carried):
+        return name.code
+    with searching(folder):
         _forget_namesake(name.partition(":")[0], folder)
-        sys.path[:0] = folders
-        importlib.invalidate_caches()
         try:
             return pkgutil.resolve_name(name)
         except InputError:
             raise
         except Exception as error:
             raise InputError(f"cannot load {name!r}: {explain(error)}{_advice(name)}") from error
+
+
+def find_spec(env_id: Any, folder: Path | None) -> Any:
+    """The spec of a registered env. "module:Id" imports that module first."""
+    if isinstance(env_id, Carried):
+        return env_id.code
+    module, _, name = str(env_id).rpartition(":")
+    if module:
+        find(module, folder)
+    if name not in gym.registry:
+        raise InputError(f"unknown env.id {env_id!r}; {suggest(name, gym.registry)}")
+    return gym.registry[name]
+
+
+@contextlib.contextmanager
+def searching(folder: Path | None) -> Iterator[None]:
+    """Let imports look in `folder` and in the current folder first."""
+    folders = [str(path) for path in (folder, Path.cwd()) if path]
+    with _importing:
+        sys.path[:0] = folders
+        importlib.invalidate_caches()
+        try:
+            yield
         finally:
             for path in folders:
                 sys.path.remove(path)

@@ -11,10 +11,10 @@ from ecogym.errors import InputError
 from ecogym.lanes import Record, fill
 from ecogym.lanes.kernels import array, kernel, view
 from ecogym.lanes.primitives import require
+from ecogym_agents.experiments.conversions import action_converter, as_number, info_value
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.life.birth import BodyLayout, Newborns
 from ecogym_agents.life.body import Body
-from ecogym_agents.life.stepwise import action_converter
 
 _START, _ACT, _LEARN = range(3)
 _NOTHING = np.empty(0, np.float32)
@@ -56,36 +56,32 @@ class Agent:
         self._kernel = kernel = self._batch.bind(_attend)
         self._attend, self._state, self._constants = kernel.function, kernel.state, kernel.constants
         self._slots = self._batch.state[0, :, 0]
-        self._reads = [(key, bodies.layout.first_slot[field]) for key, field in vars(self._body.visible).items()]
-        self._observation_shape, self._actions = (plan.task.observations,), len(self._body.motor.action)
+        visible = vars(self._body.visible)
+        self._reads = [(key, field.kind, bodies.layout.first_slot[field]) for key, field in visible.items()]
+        self._flatten, self._actions = plan.env.flatten.one, len(self._body.motor.action)
         self._convert = action_converter(plan.env.action_space)
 
     def start_episode(self) -> None:
         self._attend(self._state, self._constants, _START, _NOTHING, 0.0, _NOTHING)
 
-    def act(self, observation: ArrayLike, info: Mapping[str, Any] | None = None) -> Any:
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
         """The action to take, as a member of the env's action space. An output that is NaN raises `LaneCodeError`."""
         action = np.empty(self._actions, np.float32)
         self._attend(self._state, self._constants, _ACT, self._take_in(observation, info), 0.0, action)
-        return self._convert(action)[()] if self._convert else action
+        return self._convert(action) if self._convert else action
 
-    def learn(self, observation: ArrayLike, reward: Any, info: Mapping[str, Any] | None = None) -> None:
+    def learn(self, observation: Any, reward: Any, info: Mapping[str, Any] | None = None) -> None:
         """Learn from what the last action brought."""
-        self._attend(self._state, self._constants, _LEARN, self._take_in(observation, info), float(reward), _NOTHING)
+        if type(reward) is not float:
+            reward = as_number(reward, "a reward")
+        self._attend(self._state, self._constants, _LEARN, self._take_in(observation, info), reward, _NOTHING)
 
-    def _take_in(self, observation: ArrayLike, info: Mapping[str, Any] | None) -> Any:
-        values = np.asarray(observation, np.float32)
-        if values.shape != self._observation_shape:
-            if (values.size,) != self._observation_shape:
-                raise InputError(
-                    f"an observation must be {self._observation_shape[0]} number(s), not of shape {values.shape}"
-                )
-            values = values.reshape(-1)
-        for key, slot in self._reads:
+    def _take_in(self, observation: Any, info: Mapping[str, Any] | None) -> Any:
+        for key, kind, slot in self._reads:
             if info is None:
                 raise InputError(f"this organism reads info[{key!r}], so pass the env's info too")
-            self._slots[slot] = info.get(key, 0)
-        return values
+            self._slots[slot] = info_value(info, key, kind)
+        return self._flatten(observation)
 
     @property
     def weights(self) -> dict[str, Any]:

@@ -1,19 +1,17 @@
 """Turn an organism's outputs into an action."""
 
-import numpy as np
 from gymnasium import spaces
 
 from ecogym.lanes import Record, Row, clip, fma, minimum, row
+from ecogym_agents.experiments.conversions import reach_in
 from ecogym_agents.networks import Network
 
 
 class BoxMotor(Record):
-    """Outputs in [0, 1], stretched over a Box. A side with no bound is put 2 from the other, or at ±1."""
+    """Outputs in [0, 1], stretched over a Box."""
 
     def __init__(self, space: spaces.Box) -> None:
-        low, high = space.low.astype(float).ravel(), space.high.astype(float).ravel()
-        low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2, -1))
-        high = np.where(np.isfinite(high), high, low + 2)
+        low, high = reach_in(space)
         self.low, self.span, self.high = row(len(low), low), row(len(low), high - low), row(len(low), high)
         self.action = row(len(low))
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from ecogym.errors import InputError
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.life.birth import BodyLayout, Newborns
-from ecogym_agents.life.lives import width_for
 from ecogym_agents.life.recorder import Recorder
+from ecogym_agents.life.runner import width_for
 from ecogym_agents.life.stepwise import Stepper
 
 
@@ -27,9 +27,9 @@ class Policy:
         self.genome, self.seed = np.array(genome), seed
         self._stepper: Stepper | None = None
 
-    def reset(self, observations: ArrayLike, info: Mapping[str, Any]) -> Any:
+    def reset(self, observations: Any, info: Mapping[str, Any]) -> Any:
         """Begin new lives with what the env's `reset` returned, and return their first actions."""
-        plan, count = self.experiment.plan, len(np.asarray(observations))
+        plan, count = self.experiment.plan, len(self.experiment.plan.env.flatten.many(observations))
         newborns = Newborns.checked(plan, self.genome, range(self.seed, self.seed + count))
         bodies = BodyLayout.of(plan, False, width_for(count, fused=False))
         batch = bodies.bear(newborns)
@@ -40,7 +40,7 @@ class Policy:
 
     def step(
         self,
-        observations: ArrayLike,
+        observations: Any,
         rewards: ArrayLike,
         terminated: ArrayLike,
         truncated: ArrayLike,
@@ -51,12 +51,14 @@ class Policy:
             raise InputError("call the policy's reset before its step")
         if "final_obs" in info:
             raise InputError('a Policy needs an env that resets on the next step: autoreset_mode="NextStep"')
+        seen = self.experiment.plan.env.flatten.many(observations)
         outcome = np.asarray(rewards, float), np.asarray(terminated, bool), np.asarray(truncated, bool)
-        if any(values.shape != self._recorder.fitness.shape for values in outcome):
+        if any(values.shape != self._recorder.fitness.shape for values in (seen[:, 0], *outcome)):
             raise InputError(
-                f"this policy was reset for {len(self._recorder.fitness)} envs, so it needs a reward and flags for each"
+                f"this policy was reset for {len(self._recorder.fitness)} envs, "
+                "so it needs an observation, a reward and flags for each"
             )
-        actions = self._stepper.advance(np.asarray(observations), *outcome, info)
+        actions = self._stepper.advance(seen, *outcome, info)
         if np.isnan(self._recorder.fitness).any():
             raise InputError(
                 f"the organism in env {np.isnan(self._recorder.fitness).argmax()} met a reward or gave an "

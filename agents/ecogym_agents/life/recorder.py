@@ -116,10 +116,15 @@ class Recorder:
                 self.arrays += (batch.layout.slots(*fields), self._tables[-1])
         self.world_paths = [name.removeprefix("world.") for name in columns.parts[2]] if columns else []
 
-    def copy_from_envs(self, batch: Batch, body: Body, envs: Any) -> None:
-        """Trace the world's fields, where that world is in an env."""
-        each = [env.unwrapped for env in getattr(envs, "envs", [envs])]
-        values = np.hstack([np.vstack([env.read_field(path) for env in each]) for path in self.world_paths])
+    @property
+    def info_keys(self) -> list[str]:
+        """The keys of info that are traced."""
+        names = self.columns.names if self.columns else ()
+        return [name.partition(".")[2] for name in names if name.startswith(("info.", "next_info."))]
+
+    def copy_from_env(self, batch: Batch, body: Body, env: Any) -> None:
+        """Trace the world's fields, where that world is in a single or a vector env."""
+        values = np.hstack([env.unwrapped.read_field(path) for path in self.world_paths])
         acting, cycle = batch.read(body.in_episode, body.cycle).T
         (lives,) = np.nonzero(acting * (cycle < self._tables[2].shape[1]))
         self._tables[2][lives, cycle[lives].astype(int)] = values[lives]

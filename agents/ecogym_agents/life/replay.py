@@ -10,7 +10,7 @@ from ecogym.errors import InputError
 from ecogym_agents.experiments.plan import Plan
 
 
-class Recording:
+class Experience:
     """A trace, checked and filled out. Only "observation" is needed, and the keys of info that the organism reads."""
 
     def __init__(self, plan: Plan, trace: Mapping[str, ArrayLike], lives: int) -> None:
@@ -59,7 +59,7 @@ class Recording:
 class Replay:
     """The part of a vector env's interface that the Gymnasium life uses."""
 
-    def __init__(self, recording: Recording, part: slice) -> None:
+    def __init__(self, recording: Experience, part: slice) -> None:
         self.single_action_space = recording.plan.env.action_space
         columns, episode = {name: values[part] for name, values in recording.columns.items()}, recording.episode[part]
         self.last_episode = episode[:, -1:]

@@ -1,21 +1,18 @@
-"""The Gymnasium life: a batch of organisms, stepped beside any vector env that resets on the next step."""
+"""The Gymnasium life: organisms that are stepped beside an env, a cycle at a time."""
 
+import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ecogym.errors import InputError
 from ecogym.lanes import fill
 from ecogym.lanes.batch import Batch
 from ecogym.lanes.kernels import array, call_if, view
 from ecogym.lanes.primitives import accumulate, slots_of
-from ecogym_agents.experiments.plan import Plan
-from ecogym_agents.experiments.sections import LifeSettings
+from ecogym_agents.experiments.conversions import action_converter, as_number, info_value
+from ecogym_agents.experiments.env_plan import EnvPlan
 from ecogym_agents.life.body import Body
 from ecogym_agents.life.recorder import Recorder, copy_to_trace, record_outcome, recording_kernel
 
@@ -74,21 +71,18 @@ class Stepper:
     """A batch of organisms, which takes in what a vector env returns and gives back its actions."""
 
     def __init__(self, body: Body, batch: Batch, recorder: Recorder, space: Any) -> None:
-        count, fields = batch.count, vars(body.info if recorder.columns else body.visible)
+        wanted = {*vars(body.visible), *recorder.info_keys}
+        self.fields = {key: field for key, field in vars(body.info).items() if key in wanted}
         self.kernel, self.records = batch.bind(_advance[bool(recorder.columns)]), recorder.arrays
-        self.seen, self.chosen = (count, len(body.observation)), (count, len(body.motor.action))
-        self.info, self.keys = np.zeros((len(fields), count), np.float32), list(enumerate(fields))
-        self.info_slots, self.convert = batch.layout.slots(*fields.values()), action_converter(space, count)
+        self.info = np.zeros((len(self.fields), batch.count), np.float32)
+        self.info_slots = batch.layout.slots(*self.fields.values())
+        self.chosen, self.convert = (batch.count, len(body.motor.action)), action_converter(space, batch.count)
 
-    def advance(self, observations: Any, rewards: Any, terminated: Any, truncated: Any, info: Any) -> Any:
+    def advance(
+        self, observations: NDArray[np.float32], rewards: Any, terminated: Any, truncated: Any, info: Any
+    ) -> Any:
         """The next actions, or None once every life is over."""
-        if observations.shape != self.seen or observations.dtype != np.float32:
-            if observations.size != self.seen[0] * self.seen[1]:
-                raise InputError(
-                    f"the env gave observations of shape {observations.shape}, which its space does not promise"
-                )
-            observations = observations.astype(np.float32).reshape(self.seen)
-        for row, key in self.keys:
+        for row, key in enumerate(self.fields):
             self.info[row] = info.get(key, 0)
         actions = np.empty(self.chosen, np.float32)
         if not self.kernel(
@@ -98,54 +92,41 @@ class Stepper:
         return self.convert(actions) if self.convert else actions
 
 
-def live_stepwise(body: Body, batch: Batch, recorder: Recorder, envs: Any, seeds: NDArray[np.uint64]) -> None:
-    """`envs` needs `reset`, `step` and `single_action_space`."""
+def live_together(body: Body, batch: Batch, recorder: Recorder, envs: Any, seeds: NDArray[np.uint64]) -> None:
+    """Lives in a vector env that resets on the next step. `envs` needs `reset`, `step` and `single_action_space`."""
     advance, nobody = Stepper(body, batch, recorder, envs.single_action_space).advance, np.zeros(batch.count, bool)
     observations, info = envs.reset(seed=seeds.tolist())
     actions = advance(observations, np.zeros(batch.count), nobody, nobody, info)
     while actions is not None:
         if recorder.world_paths:
-            recorder.copy_from_envs(batch, body, envs)
+            recorder.copy_from_env(batch, body, envs)
         actions = advance(*envs.step(actions))
 
 
-def action_converter(space: Any, *batch: int) -> Callable[[Any], Any] | None:
-    """The function from flat float32 actions to members of `space`, or None if they already are."""
-    shape = (*batch, *space.shape)
-    if space.dtype == np.float32 and len(space.shape) == 1:
-        return None
-    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-        return lambda actions: actions.reshape(shape).astype(space.dtype).clip(space.low, space.high)
-    return lambda actions: np.rint(actions).reshape(shape).astype(space.dtype)
-
-
-def make_envs(plan: Plan, count: int) -> gym.vector.VectorEnv:
-    """Fresh envs, so that nothing that a wrapper remembers passes from one life to another."""
-    env_plan = plan.env
-    if env_plan.world:
-        return gym.make_vec(env_plan.spec, count, **env_plan.keywords)
-    # Other native vector envs, such as CartPole's, take no wrappers and share one random stream among their envs.
-    makers = [lambda: _Retiring(env_plan.make(disable_env_checker=True), plan.life)] * count
-    return gym.vector.SyncVectorEnv(makers, copy=False)
-
-
-class _Retiring(gym.Wrapper):
-    """Stands still after its life's last episode, while the other lives in the vector env go on."""
-
-    def __init__(self, env: gym.Env, life: LifeSettings) -> None:
-        super().__init__(env)
-        self.episodes_left = life.length
-        self.step = self._step_mortally if life.mortal else env.step  # type: ignore[method-assign]
-
-    def _step_mortally(self, action: Any) -> Any:
-        result = self.env.step(action)
-        self.episodes_left *= not result[2]
-        return result
-
-    def reset(self, **keywords: Any) -> Any:
-        self.episodes_left -= 1
-        if self.episodes_left >= 0:
-            self.first = self.env.reset(**keywords)
-        else:
-            self.step = lambda action: (self.first[0], 0.0, False, False, {})  # type: ignore[method-assign]
-        return self.first
+def live_alone(body: Body, batch: Batch, recorder: Recorder, plan: EnvPlan, seed: int) -> None:
+    """A batch of one lives in a new env, so that nothing that an env remembers passes from one life to another."""
+    stepper = Stepper(body, batch, recorder, plan.action_space)
+    rewards, terminated, truncated = np.zeros(1), np.zeros(1, bool), np.zeros(1, bool)
+    observations, actions = np.zeros((1, plan.observations), np.float32), np.zeros(stepper.chosen, np.float32)
+    inputs = observations, rewards, terminated, truncated, stepper.info, stepper.info_slots, actions, *stepper.records
+    advance = functools.partial(stepper.kernel.function, stepper.kernel.state, stepper.kernel.constants, *inputs)
+    keys = [(row, key, field.kind) for row, (key, field) in enumerate(stepper.fields.items())]
+    flatten, convert, action = plan.flatten.one, action_converter(plan.action_space) or np.ndarray.copy, actions[0]
+    with plan.make(disable_env_checker=True) as env:
+        (observation, info), ended = env.reset(seed=plan.seed_for(seed)), False
+        while True:
+            observations[0] = flatten(observation)
+            for row, key, kind in keys:
+                stepper.info[row, 0] = info_value(info, key, kind)
+            if not advance():
+                return
+            if ended:
+                observation, info = env.reset()
+                rewards[0] = terminated[0] = truncated[0] = ended = False
+                continue
+            if recorder.world_paths:
+                recorder.copy_from_env(batch, body, env)
+            observation, reward, is_terminal, is_cut_short, info = env.step(convert(action))
+            rewards[0] = reward if isinstance(reward, float) else as_number(reward, "a reward")
+            if is_terminal or is_cut_short:
+                terminated[0], truncated[0], ended = bool(is_terminal), bool(is_cut_short), True

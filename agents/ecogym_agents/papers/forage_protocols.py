@@ -12,7 +12,7 @@ from ecogym_agents.runs.run import Run
 def _trace(run: Run, *names: str) -> Trace:
     """As (lives, episodes, cycles, ...)."""
     lives = len(run.population)
-    trace = live(run.experiment, run.population, fresh_seeds(run, lives), workers=1, trace=names).trace
+    trace = live(run.experiment, run.population, fresh_seeds(run, lives), trace=names).trace
     return {
         name: values.reshape(lives, run.experiment.life.length, -1, *values.shape[2:]).astype(float)
         for name, values in trace.items()

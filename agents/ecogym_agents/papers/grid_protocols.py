@@ -40,21 +40,21 @@ def learners_and_pupils(run: Run) -> Measurements:
             run.champions[generation],
             (fresh_seeds(run, REPEATS, generation, i) for i in range(3)),
         )
-        learner = live(experiment, teacher, own, workers=1)
+        learner = live(experiment, teacher, own)
         optimal = learner.weights["motor"]  # the same shape as a teacher
-        guide = live(experiment, teacher, births, workers=1, trace=["observation"])
+        guide = live(experiment, teacher, births, trace=["observation"])
         trained = {
             "guide": guide,
-            "pupil_a": live(experiment, optimal, births, workers=1),
+            "pupil_a": live(experiment, optimal, births),
             "pupil_b": rehearse(experiment, optimal, births, guide.trace),
         }
         tested = {
-            name: live(frozen, teacher, worlds, workers=1, weights={"motor": lives.weights["motor"]}).fitness
+            name: live(frozen, teacher, worlds, weights={"motor": lives.weights["motor"]}).fitness
             for name, lives in trained.items()
         }
         return {
             "learner": learner.fitness,
-            "teacher": evaluate(driven, teacher, own, workers=1),
+            "teacher": evaluate(driven, teacher, own),
             "training": run.history["best"][generation],
             **tested,
         }
@@ -67,9 +67,7 @@ def aging_teachers(run: Run) -> Measurements:
     driven, curves = run.experiment.replace({"ablation.drive": "teacher"}), []
 
     def test(generation: int) -> dict[str, Any]:
-        rewards = live(
-            driven, run.champions[generation], fresh_seeds(run, REPEATS, generation, 0), workers=1
-        ).episode_rewards
+        rewards = live(driven, run.champions[generation], fresh_seeds(run, REPEATS, generation, 0)).episode_rewards
         curves.append(rewards.reshape(REPEATS, EPOCHS, -1).sum(axis=2).mean(axis=0))
         return {"young": curves[-1][:5] * EPOCHS, "old": curves[-1][-5:] * EPOCHS}
 

@@ -1,5 +1,6 @@
 """Run the studies, and write what they found."""
 
+import functools
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from ecogym.errors import InputError, RunsFailed, suggest
-from ecogym_agents.batches.batch import Progress, check_size, open_batch
+from ecogym_agents.batches.batch import Job, Progress, check_size, open_batch
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.files import csv_bytes, write_atomically
 from ecogym_agents.papers import forage, grid, stone
 from ecogym_agents.papers.evidence import FEWEST_SEEDS
 from ecogym_agents.papers.report import Findings, write_report
-from ecogym_agents.papers.study import PAPERS_SEEDS, Condition, Results, measure_fitness
+from ecogym_agents.papers.study import PAPERS_SEEDS, Condition, Measurements, Results, measure_fitness
+from ecogym_agents.runs.run import Run
 
 STUDIES = {"forage": forage.STUDY, "stone": stone.STUDY, "grid": grid.STUDY}
 
@@ -63,16 +65,16 @@ def replicate(
     firsts = {name: next(iter(STUDIES[name].conditions.values())) for name in names}
     results = {name: Results(experiment(name, first, 0).evolution.generations) for name, first in firsts.items()}
     jobs = (
-        ((*key, seed), experiment(key[0], condition, seed))
+        Job((*key, seed), experiment(key[0], condition, seed), functools.partial(_measure, *key))
         for key, condition in conditions.items()
         for seed in range(seeds)
     )
-    with open_batch(Path("runs", "replication" + "-quick" * quick) if out is None else out, workers, cluster) as batch:
+    out = Path("runs", "replication" + "-quick" * quick) if out is None else out
+    with open_batch(out, total, workers, cluster, progress) as batch:
         folders = []
-        for (name, label, seed), run in batch.runs(jobs, total, progress):
-            assert run.folder
-            results[name].by_condition[label][seed] = measure_fitness(run) | conditions[name, label].measure(run)
-            folders.append((name, label, seed, run.folder.relative_to(batch.folder).as_posix()))
+        for (name, label, seed), folder, measured in batch.results(jobs):
+            results[name].by_condition[label][seed] = measured
+            folders.append((name, label, seed, folder))
         write_atomically(batch.folder / "runs.csv", csv_bytes(("study", "condition", "seed", "run"), sorted(folders)))
         write_atomically(
             batch.folder / "measurements.csv",
@@ -91,6 +93,10 @@ def replicate(
     if batch.failures:
         raise RunsFailed(batch.failures, replication)
     return replication
+
+
+def _measure(study: str, condition: str, run: Run) -> Measurements:
+    return measure_fitness(run) | STUDIES[study].conditions[condition].measure(run)
 
 
 def _chosen(names: list[str]) -> list[str]:

@@ -25,7 +25,7 @@ NEEDS = 5000, PAPERS_SEEDS
 
 def measure_throws(run: Run) -> Measurements:
     experiment = run.experiment
-    lives = live(experiment, run.champion, fresh_seeds(run, LIVES), workers=1, trace=["episode", "next_info.hit"])
+    lives = live(experiment, run.champion, fresh_seeds(run, LIVES), trace=["episode", "next_info.hit"])
     hits = lives.trace["next_info.hit"][lives.trace["episode"] >= experiment.life.infancy]
     return {"hits": float(hits.sum()) / LIVES, "practised": lives.episode_rewards[:, -PRACTISED_EPISODES:].mean()}
 
@@ -39,8 +39,7 @@ def measure_ablations(run: Run) -> Measurements:
     }
     seeds = fresh_seeds(run, len(run.population))
     return measure_throws(run) | {
-        name: evaluate(run.variant(change), run.population, seeds, workers=1).mean()
-        for name, change in ablations.items()
+        name: evaluate(run.variant(change), run.population, seeds).mean() for name, change in ablations.items()
     }
 
 

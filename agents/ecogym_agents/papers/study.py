@@ -47,7 +47,7 @@ def measure_fitness(run: Run) -> Measurements:
         "mean": binned(run.history["generation"], run.history["mean"]),
         "final": final_fitness(run, "mean"),
         "training_best": final_fitness(run, "best"),
-        "champion": evaluate(run.experiment, run.champion, fresh_seeds(run, 256), workers=1).mean(),
+        "champion": evaluate(run.experiment, run.champion, fresh_seeds(run, 256)).mean(),
     }
 
 

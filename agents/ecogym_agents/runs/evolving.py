@@ -20,7 +20,7 @@ from ecogym_agents.evolution.loop import Evolution, Generation, summarise
 from ecogym_agents.evolution.operators import Genomes, best_first
 from ecogym_agents.evolution.optimiser import Optimiser, as_genomes
 from ecogym_agents.experiments.experiment import Experiment
-from ecogym_agents.life.threads import worker_count
+from ecogym_agents.parallel.cores import using
 from ecogym_agents.runs import folder
 from ecogym_agents.runs.replay import Sample
 from ecogym_agents.runs.run import Run, load, shapes_in
@@ -31,6 +31,7 @@ SAVE_EVERY_WRITES = 30  # a long history takes longer to write, so it is written
 COLUMNS = ("generation", "mean", "best", "median", "worst")
 
 Measure = Callable[[NDArray[np.float32], NDArray[np.float64], NDArray[np.intp]], Mapping[str, float] | None]
+Progress = Callable[[Mapping[str, float]], object]
 
 
 def evolve(
@@ -42,7 +43,7 @@ def evolve(
     toolbox: base.Toolbox | None = None,
     optimiser: Optimiser | None = None,
     workers: int | None = None,
-    progress: Callable[[Mapping[str, float]], object] | None = None,
+    progress: Progress | None = None,
 ) -> Run:
     """Evolve, in memory or in the folder `out`. The same call on the same folder resumes or extends its run.
 
@@ -56,27 +57,40 @@ def evolve(
     (array([0, 1, 2]), (4,))
     """
     experiment = Experiment.load(experiment)
-    if not experiment.genome_size:
-        raise InputError("the organism has no gene or inherited module, so there is nothing to evolve")
     if workers is None and toolbox is not None and len(getattr(getattr(toolbox, "evaluate", None), "args", ())) == 2:
         workers = toolbox.evaluate.args[1]  # as given to make_toolbox
     founders = None if start is None else _founders(start, experiment)
-    evolution = Evolution(experiment, toolbox, optimiser, founders, worker_count(workers))
+    evolution = Evolution(experiment, toolbox, optimiser, founders)
     unborn = _unborn(evolution, None if out is None else Path(out).expanduser(), founders)
-
-    def resume(stored: Run) -> str | None:
-        evolution.key = stored.provenance["key"]
-        return evolution.resume(stored)
-
-    evolution.key = unborn.provenance["key"]
-    with contextlib.ExitStack() as stack:
-        held = folder.claim(unborn.folder, unborn, resume) if unborn.folder else contextlib.nullcontext(unborn)
+    held = folder.claim(unborn.folder, unborn, evolution.resume) if unborn.folder else contextlib.nullcontext(unborn)
+    with using(workers), contextlib.ExitStack() as stack:
         journal = _Journal(_continuing(stack.enter_context(held), experiment), keeps_fitness=optimiser is not None)
-        stack.callback(journal.save)
+        return _go_on(evolution, journal, on_generation, progress)
+
+
+def evolve_until(
+    deadline: float, experiment: Experiment, stored: Run | None, start: Genomes | None, progress: Progress
+) -> Run:
+    """Take a run on, in memory, by at least one generation and until `time.monotonic()` passes the deadline."""
+    evolution = Evolution(experiment, None, None, start)
+    run = _unborn(evolution, None, start)
+    if stored and stored.generations:
+        evolution.resume(run := dataclasses.replace(stored, folder=None))
+    return _go_on(evolution, _Journal(_continuing(run, experiment), keeps_fitness=False), None, progress, deadline)
+
+
+def _go_on(
+    evolution: Evolution,
+    journal: "_Journal",
+    on_generation: Measure | None,
+    progress: Progress | None,
+    deadline: float = math.inf,
+) -> Run:
+    experiment, evolution.key = evolution.experiment, journal.run.provenance["key"]
+    end = 0 if journal.run.reached_target else experiment.evolution.generations
+    try:
         journal.save()
-        for number in range(
-            journal.run.generations, 0 if journal.run.reached_target else experiment.evolution.generations
-        ):
+        for number in range(journal.run.generations, end):
             generation = evolution.generation(number)
             row = {"generation": number, **summarise(generation.fitness), **_measure(on_generation, generation)}
             journal.add(generation, row)
@@ -84,12 +98,14 @@ def evolve(
                 progress(row)
             if generation.reached_target:
                 break
+            if number + 1 < end and time.monotonic() > deadline:
+                return journal.fold()
         run = journal.fold()
         if run.chosen is None:
-            finalists = run.population[run.parents[:MAX_CANDIDATES]]
-            journal.run = dataclasses.replace(
-                run, chosen=choose_champion(experiment.at(run.generations - 1), finalists, workers)
-            )
+            champion = choose_champion(experiment.at(run.generations - 1), run.population[run.parents[:MAX_CANDIDATES]])
+            journal.run = dataclasses.replace(run, chosen=champion)
+    finally:
+        journal.save()
     if run.nan_lives:
         log.warning(
             "%s of this run's lives scored NaN. They ranked last, and the history leaves them out.",

@@ -21,7 +21,7 @@ from ecogym_agents.runs.run import Run, load
 
 log = logging.getLogger("ecogym")
 LOCK = ".lock"
-_HARMLESS = {LOCK, CHECKPOINT + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini"}
+_HARMLESS = {LOCK, CHECKPOINT + PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini", ".directory"}
 _LONGEST_NAME = 80
 _ADDED_SINCE_0_1_0 = {
     ("life", "mortal"): False,
@@ -65,6 +65,13 @@ def identity(experiment: Experiment) -> dict[str, Any]:
     return json.loads(json.dumps(settings))
 
 
+def is_free(folder: Path) -> bool:
+    """Whether it is missing, or holds nothing but what a file browser or an interrupted start leaves behind."""
+    return not folder.exists() or (
+        folder.is_dir() and all(path.name in _HARMLESS or path.name.startswith("._") for path in folder.iterdir())
+    )
+
+
 @contextlib.contextmanager
 def claim(folder: Path, fresh: Run, resume: Callable[[Run], str | None]) -> Iterator[Run]:
     """Hold a folder for writing, and give the run to continue: the stored one, or else `fresh`.
@@ -73,11 +80,7 @@ def claim(folder: Path, fresh: Run, resume: Callable[[Run], str | None]) -> Iter
     """
     _experiment_toml(fresh)  # refuses what cannot be stored
     is_run, had_lock = (folder / CHECKPOINT).exists(), (folder / LOCK).exists()
-    if (
-        not is_run
-        and folder.exists()
-        and (not folder.is_dir() or any(path.name not in _HARMLESS for path in folder.iterdir()))
-    ):
+    if not (is_run or is_free(folder)):
         raise InputError(f"{folder} exists and is not a run folder (it has no {CHECKPOINT}); use a new or empty folder")
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
@@ -106,21 +109,21 @@ def _stored(folder: Path, fresh: Run, resume: Callable[[Run], str | None]) -> Ru
     stored = load(folder) if (folder / CHECKPOINT).exists() else None
     if not (stored and stored.generations):  # nothing to lose, as after a mistake in a new organism
         return None
-    if difference := _difference(stored, fresh) or stored.changed_lives(fresh.experiment) or resume(stored):
-        raise InputError(f"{folder} holds a different run: {difference}. Use another folder")
+    experiment = fresh.experiment
+    if reason := difference(stored, experiment, fresh.provenance) or stored.changed_lives(experiment) or resume(stored):
+        raise InputError(f"{folder} holds a different run: {reason}. Use another folder")
     return stored
 
 
-def _difference(stored: Run, fresh: Run) -> str | None:
-    old, new = identity(stored.experiment), identity(fresh.experiment)
+def difference(stored: Run, experiment: Experiment, provenance: Mapping[str, Any]) -> str | None:
+    """How a stored run's settings, start or operators differ from these."""
+    old, new = identity(stored.experiment), identity(experiment)
     for key in old | new:
         if old.get(key) != new.get(key):
             return f"its {key} is {old.get(key, 'not set')!r}, not {new.get(key, 'unset')!r}"
-    if stored.provenance["start"] != fresh.provenance["start"]:
+    if stored.provenance["start"] != provenance["start"]:
         return "it began from another population"
-    then, now = (
-        [*run.provenance["operators"], *filter(None, [run.provenance["optimiser"]])] for run in (stored, fresh)
-    )
+    then, now = ([*each["operators"], *filter(None, [each["optimiser"]])] for each in (stored.provenance, provenance))
     for name in (name for name in then if name not in now):
         return f"it used {name}, which was not supplied again"
     return next((f"it did not use {name}" for name in now if name not in then), None)
@@ -131,12 +134,32 @@ def save(run: Run) -> None:
     assert run.folder
     with replacing(run.folder / CHECKPOINT) as partial, partial.open("wb") as file:
         run.write(file)
+    _write_views(run.folder, _views(run))
+
+
+def contents(run: Run) -> dict[str, bytes]:
+    """The files of a run's folder, for `store`."""
+    return _views(run) | {CHECKPOINT: run.to_bytes()}
+
+
+def store(folder: Path, files: Mapping[str, bytes]) -> None:
+    """The checkpoint goes last, so a finished one vouches for the rest."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _write_views(folder, {name: content for name, content in files.items() if name != CHECKPOINT})
+    write_atomically(folder / CHECKPOINT, files[CHECKPOINT])
+
+
+def _views(run: Run) -> dict[str, bytes]:
     history = csv_bytes(run.history, zip(*(column.tolist() for column in run.history.values()), strict=True))
-    for name, content in {"experiment.toml": _experiment_toml(run), "history.csv": history}.items():
+    return {"experiment.toml": _experiment_toml(run), "history.csv": history}
+
+
+def _write_views(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
         try:
-            write_atomically(run.folder / name, content)
+            write_atomically(folder / name, content)
         except PermissionError:
-            log.warning("%s is open in another program, so it was not updated. The run is safe.", run.folder / name)
+            log.warning("%s is open in another program, so it was not updated. The run is safe.", folder / name)
 
 
 def _experiment_toml(run: Run) -> bytes:

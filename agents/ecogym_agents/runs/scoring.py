@@ -12,6 +12,7 @@ from ecogym.errors import InputError
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.experiments.sections import MAX_LIVES
 from ecogym_agents.life.lives import evaluate
+from ecogym_agents.parallel.cores import using
 from ecogym_agents.runs.run import Run
 
 log = logging.getLogger("ecogym")
@@ -25,7 +26,7 @@ def final_fitness(run: Run, column: str) -> float:
 
 
 def fresh_lives(
-    experiment: Experiment, genome: NDArray[np.float32], lives: int | None = None, workers: int | None = 1
+    experiment: Experiment, genome: NDArray[np.float32], lives: int | None = None, workers: int | None = None
 ) -> NDArray[np.float64]:
     """Fitness on seeds 0, 1, 2, ..., which played no part in evolution or in choosing the champion."""
     if lives is None:
@@ -42,7 +43,8 @@ def score_champion(
 
     With `overrides`, `unchanged` is the champion's score on the same seeds without them.
     """
-    experiment = run.variant(overrides)
+    with using(workers):
+        experiment = run.variant(overrides)
     world = experiment.plan.env.world
     scores = {"champion": fresh_lives(experiment, run.champion, lives, workers)}
     lives = len(scores["champion"])

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ecogym.lanes.fields import walk
 from ecogym.rendering.canvas import Frame
+from ecogym_agents.experiments.conversions import as_number
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.life.agent import Agent
 from ecogym_agents.networks import Hebbian, Module
@@ -54,7 +55,7 @@ class ObservedLife:
         self.errors: list[float] = []
         """The learners' mean squared error in each finished episode."""
         self.age, self.died = 0, False
-        self._begin_episode(seed)
+        self._begin_episode(plan.env.seed_for(seed))
 
     def _begin_episode(self, seed: int | None) -> None:
         self._observation, self._info = self.env.reset(seed=seed)
@@ -83,17 +84,17 @@ class ObservedLife:
             return
         if self.episode_over:
             return self._begin_episode(None)
-        seen, action = self._observation, self.agent.act(self._observation, self._info)
+        seen = self.experiment.plan.env.flatten.one(self._observation).copy()
+        action = self.agent.act(self._observation, self._info)
         self._observation, reward, terminated, truncated, self._info = self.env.step(action)
+        reward = as_number(reward, "a reward")
         self.agent.learn(self._observation, reward, self._info)
         self._lessons.append(self._lesson())
         env: Any = self.env.unwrapped
         truths = [env.read_field(path).flat[0] for path in self.estimates.values()]
-        self.recent.append(
-            Cycle(seen, action, float(reward), self._lessons[-1], self._modulation(), self._estimate(), truths)
-        )
+        self.recent.append(Cycle(seen, action, reward, self._lessons[-1], self._modulation(), self._estimate(), truths))
         self.died = terminated and self.experiment.life.mortal
-        self.rewards[-1] += float(reward)
+        self.rewards[-1] += reward
         self.age, self._frame, self.episode_over = self.age + 1, None, terminated or truncated
         if self.episode_over:
             _, targets, shortfalls = np.hsplit(np.array(self._lessons), 3)

@@ -1,4 +1,4 @@
-"""Share work among threads. Kernels release the GIL, so nobody needs processes or a `__main__` guard."""
+"""Share work among threads, which overlap only while they are in a kernel."""
 
 import functools
 import os
@@ -7,21 +7,11 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from ecogym.errors import InputError
+from ecogym_agents.parallel.cores import MAX_WORKERS
 
-MAX_WORKERS = 1_024
-_NEVER = threading.Event()
+NEVER = threading.Event()
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def worker_count(workers: int | None) -> int:
-    """Check `workers`. None means all the cores that this process may use."""
-    if workers is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(workers, int) or not 1 <= workers <= MAX_WORKERS:
-        raise InputError(f"workers = {workers!r}: must be a whole number from 1 to {MAX_WORKERS}")
-    return workers
 
 
 @functools.cache
@@ -33,7 +23,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 def share(work: Callable[[Item, threading.Event], Result], items: Sequence[Item], workers: int) -> list[Result]:
     """`work` on each item, with this thread as one of the workers. If this thread is interrupted, the event is set."""
     if len(items) == 1:
-        return [work(items[0], _NEVER)]
+        return [work(items[0], NEVER)]
     stop, queue = threading.Event(), iter(list(enumerate(items)))
     results: dict[int, Result] = {}
 

@@ -1,0 +1,112 @@
+"""Choose the fastest driver that is true to an experiment, and live a batch of lives with it."""
+
+import contextlib
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import NDArray
+
+from ecogym.lanes.host import lane_width
+from ecogym_agents.experiments.plan import Plan
+from ecogym_agents.life.birth import BodyLayout, Newborns
+from ecogym_agents.life.fused import live_fused
+from ecogym_agents.life.recorder import Recorder, Trace, TraceColumns
+from ecogym_agents.life.replay import Experience, Replay
+from ecogym_agents.life.stepwise import live_alone, live_together
+from ecogym_agents.parallel.threads import NEVER, share
+
+GENES_AT_ONCE = 4_000_000
+_BLOCKS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class Lives:
+    """What came of some lives. Each array has a row for each life."""
+
+    fitness: NDArray[np.float64]
+    """The total reward after infancy. It is NaN if the organism ever gave an output that was."""
+    episode_rewards: NDArray[np.float64]
+    """The reward in each episode, infancy included; 0 for those after a mortal life's end."""
+    weights: dict[str, NDArray[np.float32]]
+    """Each module's weights, and each gene that is not a weight, at the end of life."""
+    genomes: NDArray[np.float32]
+    """All that came from the genome, as it stands at the end of life."""
+    trace: Trace
+    """What was asked for, as (lives, cycles, ...). Cycles after a life's end are NaN."""
+
+
+def joined(parts: Sequence[Lives]) -> Lives:
+    if len(parts) == 1:
+        return parts[0]
+    return Lives(
+        np.concatenate([part.fitness for part in parts]),
+        np.concatenate([part.episode_rewards for part in parts]),
+        {name: np.concatenate([part.weights[name] for part in parts]) for name in parts[0].weights},
+        np.concatenate([part.genomes for part in parts]),
+        {name: np.concatenate([part.trace[name] for part in parts]) for name in parts[0].trace},
+    )
+
+
+class Runner:
+    """`trace` is what `live` takes or, to keep nothing but fitness, None."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        newborns: Newborns,
+        trace: bool | Collection[str] | None,
+        fused: bool = True,
+        experience: Experience | None = None,
+    ) -> None:
+        self.plan, self.newborns, self.trace, self.experience = plan, newborns, trace, experience
+        self.fused = fused and not experience and plan.env.world is not None
+        self.alone = not (experience or plan.env.world)
+        """Whether each life needs an env of its own, which Python steps."""
+        self.bodies = BodyLayout.of(plan, self.fused, 1 if self.alone else width_for(len(newborns), self.fused))
+        self.episodes = experience.episodes if experience else plan.life.length
+        self.cycles = experience.cycles if experience else plan.task.cycles
+        self.columns = None if trace is None else TraceColumns(plan, self.bodies.body, trace, has_world=not experience)
+        if self.columns:
+            self.columns.check_size(len(newborns), self.cycles)
+
+    def live_all(self, workers: int) -> list[Lives]:
+        """In this process, a few blocks at a time, so that their state stays small and threads can share them."""
+        workers = workers if self.fused else 1  # Python steps the others, and holds the GIL
+        count, layout = len(self.newborns), self.bodies.layout
+        blocks = min(
+            _BLOCKS_AT_ONCE, GENES_AT_ONCE // (layout.width * layout.size), -(-count // (layout.width * workers))
+        )
+        size = 1 if self.alone else layout.width * max(blocks, 1)
+        return share(self.live_part, [slice(start, start + size) for start in range(0, count, size)], workers)
+
+    def live_part(self, part: slice, stop: threading.Event = NEVER) -> Lives:
+        newborns, body, env = self.newborns[part], self.bodies.body, self.plan.env
+        batch = self.bodies.bear(newborns)
+        recorder = Recorder(batch, self.columns, self.episodes, self.cycles)
+        if self.fused:
+            live_fused(batch, recorder, self.cycles, stop)
+        elif self.alone:
+            live_alone(body, batch, recorder, env, int(newborns.seeds[0]))
+        elif self.experience:
+            replay = Replay(self.experience, part)
+            batch.write(replay.last_episode, body.last_episode)
+            live_together(body, batch, recorder, replay, newborns.seeds)
+        else:
+            with contextlib.closing(gym.make_vec(env.spec, batch.count, **env.keywords)) as envs:
+                live_together(body, batch, recorder, envs, newborns.seeds)
+        if body.check:
+            body.check.warn(batch)
+        if not self.columns:
+            return Lives(recorder.fitness, recorder.episode_rewards, {}, np.empty((0, 0), np.float32), {})
+        weights = {name: batch.read(*fields) for name, fields in self.plan.parts.weights.items()}
+        genomes = batch.read(*self.bodies.genome)
+        return Lives(recorder.fitness, recorder.episode_rewards, weights, genomes, recorder.trace())
+
+
+def width_for(lives: int, fused: bool) -> int:
+    """Several registers hide a cycle's latency, if there are lives to fill more than one."""
+    one = lane_width(registers=1)
+    return lane_width(registers=4) if fused and lives > one else one
