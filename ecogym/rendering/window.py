@@ -1,5 +1,6 @@
 """Real windows. Each is its own, so closing one leaves the others, and anyone else's pygame, alone."""
 
+import collections
 import os
 import weakref
 from collections.abc import Callable, Iterator
@@ -9,6 +10,8 @@ import pygame
 from ecogym.errors import InputError
 from ecogym.rendering.canvas import PAPER, Canvas, Frame
 
+MOST_UNREAD = 1_000
+"""Events of one type that may wait for a reader. SDL's queue, once full, would drop a click on the close button."""
 _open: "weakref.WeakSet[Window]" = weakref.WeakSet()
 
 
@@ -19,6 +22,7 @@ class Window:
         _start_display(without_display)
         self._window = pygame.Window(title, size, resizable=True)
         self._clock = pygame.Clock()
+        self._reads_keys = False
         self._keys: list[str] = []
         self.held: set[str] = set()
         """The names of the keys that are down now."""
@@ -29,8 +33,8 @@ class Window:
     def is_open(self) -> bool:
         return self in _open
 
-    def show(self, frame: Frame, fps: int) -> list[str]:
-        """Show a frame, wait for the next one's time, and return the names of the keys pressed since the last."""
+    def show(self, frame: Frame, fps: int) -> None:
+        """Show a frame, and wait for the next one's time. Key presses stay in pygame's queue, for the caller."""
         if self.is_open:
             screen, image = self._window.get_surface(), Canvas(frame).surface
             if screen.size != image.size:
@@ -39,33 +43,49 @@ class Window:
             screen.blit(image, image.get_rect(center=screen.get_rect().center))
             self._window.flip()
             self._clock.tick(fps)
-            # All windows share one queue of events.
-            for event in pygame.event.get():
-                for window in list(_open):
-                    if getattr(event, "window", None) is window._window or event.type == pygame.QUIT:
-                        window._handle(event)
-        keys, self._keys = self._keys, []
-        return keys
+            _deal_events()
 
     def until_quit(self, draw: Callable[[], Frame], fps: int) -> Iterator[list[str]]:
         """Show frame after frame, giving the keys pressed during each, until Esc, Q or the close button."""
-        while self.is_open and not {"escape", "q"} & set(keys := self.show(draw(), fps)):
+        self._reads_keys = True
+        pygame.event.clear(pygame.QUIT)  # left by an earlier window
+        while self.is_open:
+            self.show(draw(), fps)
+            keys, self._keys = self._keys, []
+            if {"escape", "q"} & set(keys):
+                return
             yield keys
 
-    def _handle(self, event: pygame.event.Event) -> None:
-        if event.type in (pygame.WINDOWCLOSE, pygame.QUIT):
+    def _take(self, event: pygame.event.Event) -> bool:
+        """Act on an event if it is for this window alone, and return whether it is."""
+        is_here = getattr(event, "window", None) is self._window
+        if (is_here and event.type == pygame.WINDOWCLOSE) or (self._reads_keys and event.type == pygame.QUIT):
             self.close()
+        elif not (is_here and self._reads_keys):
+            return False
         elif event.type == pygame.KEYDOWN:
             self._keys.append(pygame.key.name(event.key))
             self.held.add(self._keys[-1])
         elif event.type == pygame.KEYUP:
             self.held.discard(pygame.key.name(event.key))
+        return True
 
     def close(self) -> None:
         if self.is_open:
             _open.discard(self)
             if pygame.display.get_init():
                 self._window.destroy()
+
+
+def _deal_events() -> None:
+    """The whole process shares one queue. Give our windows their events, and put the others back in their order."""
+    windows = list(_open)
+    others = [event for event in pygame.event.get() if not any(window._take(event) for window in windows)]
+    waiting = collections.Counter(event.type for event in others)
+    for event in others:
+        if waiting[event.type] <= MOST_UNREAD:
+            pygame.event.post(event)
+        waiting[event.type] -= 1
 
 
 def _forget_windows() -> None:

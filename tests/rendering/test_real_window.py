@@ -112,3 +112,18 @@ while True:
         before = screen()
         wait_until(lambda: not np.array_equal(before, screen()), 30)
         assert process.poll() is None
+
+
+def test_real_keys_in_an_envs_window_reach_the_caller():
+    script = """import gymnasium as gym
+env = gym.make("ecogym:EcoForage-v0", render_mode="human")
+env.reset()
+import pygame
+keys = []
+while len(keys) < 2:
+    env.step([0])
+    keys += [pygame.key.name(event.key) for event in pygame.event.get(pygame.KEYDOWN, pump=False)]
+print(*keys)"""
+    with window_of("ecogym: Forage", sys.executable, "-c", script) as (process, _):
+        xdotool("key", "Left", "q")
+        assert process.communicate(timeout=30)[0] == "left q\n"
