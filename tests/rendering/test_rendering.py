@@ -1,4 +1,5 @@
 import copy
+import importlib
 import os
 import pickle
 import sys
@@ -10,6 +11,8 @@ from gymnasium.utils.env_checker import data_equivalence
 from hypothesis import given
 from hypothesis import strategies as st
 
+import ecogym.rendering
+from ecogym import InputError
 from ecogym.rendering.canvas import BLUE, GREEN, ORANGE
 from ecogym.rendering.stone import STONE
 from support import ENV_IDS, SETTINGS, arranged, python
@@ -179,3 +182,19 @@ def test_gymnasiums_play_works():
     env = gym.make("EcoForage-v0", render_mode="rgb_array")
     play(env, keys_to_action={"a": np.float32([1])}, noop=np.float32([0]), callback=press_then_quit, fps=100)
     assert actions == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("source", "problem"),
+    [
+        ("def init(): ...", "the package pygame has replaced it"),
+        ("", "its files have been removed"),
+        ("raise ImportError('no\\nSDL')", r"it cannot be imported \(no SDL\)"),
+    ],
+)
+def test_a_spoiled_pygame_ce_is_named_with_its_remedy(source, problem, monkeypatch, tmp_path):
+    (tmp_path / "pygame.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pygame")
+    with pytest.raises(InputError, match=f"^drawing needs pygame-ce, but {problem}; run `pip uninstall -y pygame"):
+        importlib.reload(ecogym.rendering)
