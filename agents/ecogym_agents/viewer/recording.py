@@ -1,10 +1,16 @@
 """Write frames to a GIF or an MP4 as they come, so that a long recording needs no more memory than a short one."""
 
 import base64
+import contextlib
+import errno
 import itertools
+import shutil
+import subprocess
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -67,19 +73,42 @@ def _write_gif(frames: Iterator[Frame], path: Path, fps: int) -> None:
 
 
 def _write_mp4(frames: Iterator[Frame], path: Path, fps: int) -> None:
+    """imageio-ffmpeg's own writer never looks at how ffmpeg ended, so this runs the program itself."""
+    program, first = _find_ffmpeg(), next(frames)
+    height, width, _ = first.shape
+    source = f"-f rawvideo -pix_fmt rgb24 -s {width}x{height} -r {fps} -i -"
+    target = "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p -crf 15 -f mp4"  # H.264 needs even sides
+    command = [program, *f"-y -v error -xerror {source} {target}".split(), str(path.resolve())]
+    with tempfile.TemporaryFile() as log:
+        ffmpeg: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
+        took_all = False
+        try:
+            with contextlib.suppress(BrokenPipeError), ffmpeg.stdin:  # the log says why it stopped reading
+                for frame in itertools.chain([first], frames):
+                    ffmpeg.stdin.write(np.ascontiguousarray(frame))
+                took_all = True
+            ffmpeg.wait()
+        finally:
+            ffmpeg.kill()
+            status = ffmpeg.wait()
+        log.seek(0)
+        complaint = log.readline().decode(errors="replace").strip()
+    if status or complaint or not took_all:
+        ending = f"signal {-status}" if status < 0 else f"exit status {status}"
+        raise OSError(errno.EIO, f"ffmpeg failed ({ending}){f': {complaint}' if complaint else ''}")
+
+
+def _find_ffmpeg() -> str:
     try:
         import imageio_ffmpeg
+
+        program = imageio_ffmpeg.get_ffmpeg_exe()
     except ImportError:
         raise InputError(
             'MP4 needs an extra: in ecogym\'s folder, run pip install ".[mp4]"; or record to a .gif'
         ) from None
-    first = next(frames)
-    writer = imageio_ffmpeg.write_frames(
-        str(path.resolve()), first.shape[1::-1], fps=fps, quality=7, macro_block_size=2, output_params=["-f", "mp4"]
-    )
-    writer.send(None)
-    try:
-        for frame in itertools.chain([first], frames):
-            writer.send(np.ascontiguousarray(frame))
-    finally:
-        writer.close()
+    except RuntimeError:
+        program = "ffmpeg"
+    if not shutil.which(program):
+        raise InputError(f"MP4 needs ffmpeg, but there is no program {program!r}; set IMAGEIO_FFMPEG_EXE to its path")
+    return program
