@@ -10,6 +10,17 @@ class InputError(ValueError):
     """A setting, file or argument cannot be used. The message is one line that names the cause."""
 
 
+class UnknownKeyword(InputError, TypeError):
+    """An env was given a keyword that is none of its settings.
+
+    It has the type and words of Python's own error: libraries such as TorchRL try a keyword, and look for them.
+    """
+
+    def __init__(self, message: str) -> None:
+        # gym.make raises a TypeError anew, with all the env's keywords after its message.
+        super().__init__(message.partition(" was raised from the environment creator")[0])
+
+
 class LaneCodeError(InputError):
     """A world or organism has a mistake in its lane code. The message starts with the file and line at fault."""
 

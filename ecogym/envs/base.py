@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 from ecogym.envs.state import EnvState
-from ecogym.errors import InputError, suggest
+from ecogym.errors import InputError, UnknownKeyword, suggest
 from ecogym.lanes.batch import Batch
 from ecogym.lanes.fields import fields_of, walk
 from ecogym.lanes.kernels import Bound, Kernel
@@ -41,6 +41,11 @@ class WorldEnvBase:
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f"render_mode = {render_mode!r}: must be None, 'human' or 'rgb_array'")
         cls = pkgutil.resolve_name(world) if isinstance(world, str) else world
+        for key in settings:
+            if key not in (known := cls.Settings.model_fields):
+                raise UnknownKeyword(
+                    f"unknown setting {key!r}; {suggest(key, known)} (unexpected keyword argument {key!r})"
+                )
         self.render_mode, self._count, self._width, self._started = render_mode, count, width, False
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": cls.render_fps}
         self._renderer: Renderer | None = None
@@ -65,14 +70,6 @@ class WorldEnvBase:
         if not (self._resetter and is_ours(type(self.world))):
             self._resetter, self._ready = self._batch.bind(reset), None
         return self._resetter
-
-    def _new_life_in(self, options: dict[str, Any] | None, *others: str) -> bool:
-        for key in (options or {}).keys() - {"new_life", *others}:
-            raise InputError(f"unknown option {key!r} for reset; {suggest(str(key), ['new_life', *others])}")
-        wanted = (options or {}).get("new_life", False)
-        if not isinstance(wanted, bool | np.bool_):
-            raise InputError(f"the option new_life = {wanted!r}: must be True or False")
-        return bool(wanted)
 
     def _refuse_bad(self, actions: NDArray[np.float32]) -> None:
         """Name the action that a kernel refused, if that is why it did."""
@@ -173,6 +170,16 @@ class WorldEnvBase:
 def _lasting(state: EnvState) -> list[Any]:
     """The fields that outlive a new layout of the world."""
     return [*fields_of(state.world.random), state.episode, state.cycle, state.terminated, state.truncated]
+
+
+def new_life_in(options: dict[str, Any] | None, *others: str) -> bool:
+    """Whether a reset's options ask for a new life. They may have no other keys than `others`."""
+    for key in (options or {}).keys() - {"new_life", *others}:
+        raise InputError(f"unknown option {key!r} for reset; {suggest(str(key), ['new_life', *others])}")
+    wanted = (options or {}).get("new_life", False)
+    if not isinstance(wanted, bool | np.bool_):
+        raise InputError(f"the option new_life = {wanted!r}: must be True or False")
+    return bool(wanted)
 
 
 def as_actions(given: Any, shape: tuple[int, ...]) -> NDArray[np.float32]:

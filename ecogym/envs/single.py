@@ -7,7 +7,7 @@ import numpy as np
 from numpy import empty, ndarray
 from numpy.typing import NDArray
 
-from ecogym.envs.base import RENDER_MODES, WorldEnvBase, as_actions
+from ecogym.envs.base import RENDER_MODES, WorldEnvBase, as_actions, new_life_in
 from ecogym.envs.state import reset_one, step_one
 from ecogym.errors import LaneCodeError
 from ecogym.lanes.streams import fold_seeds
@@ -34,7 +34,7 @@ class WorldEnv(WorldEnvBase, gym.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
         """The first reset, a seeded one, and one with `options={"new_life": True}` begin a new life."""
-        new_life = self._new_life_in(options) if options else False
+        new_life = new_life_in(options) if options else False
         super().reset(seed=seed)
         if self.np_random is self._seeded_with:
             result = self._restart(new_life)

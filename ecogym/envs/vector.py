@@ -10,7 +10,8 @@ from gymnasium.vector.utils import batch_space
 from numpy import empty
 from numpy.typing import NDArray
 
-from ecogym.envs.base import WorldEnvBase, as_actions
+from ecogym.envs.base import WorldEnvBase, as_actions, new_life_in
+from ecogym.envs.each import EachEnv
 from ecogym.envs.state import MAX_EPISODE_STEPS, reset_many, step_many
 from ecogym.errors import InputError, LaneCodeError
 from ecogym.lanes.host import lane_width
@@ -113,7 +114,7 @@ class WorldVectorEnv(WorldEnvBase, VectorEnv):
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
         """The first reset, a seeded one, and one with `options={"new_life": True}` begin new lives."""
-        new_life = self._new_life_in(options, "reset_mask")
+        new_life = new_life_in(options, "reset_mask")
         chosen = self._chosen((options or {}).get("reset_mask"))
         if isinstance(seed, int | np.integer):
             super().reset(seed=seed)
@@ -191,9 +192,22 @@ class WorldVectorEnv(WorldEnvBase, VectorEnv):
         info |= {"final_info": _only(ended, final_info), "_final_info": ended.copy()}
         return observations, rewards, terminated, truncated, info
 
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Call a method of each env, or read an attribute or setting, as `SyncVectorEnv` does.
+
+        Args:
+            name: A single env's method or attribute. The envs have no `step` or `np_random` of their own.
+            *args: The method's arguments, the same for each env.
+            **kwargs: Its keywords.
+
+        Returns:
+            The result or the value for each env.
+        """
+        return EachEnv(self).call(name, *args, **kwargs)
+
     def get_attr(self, name: str) -> tuple[Any, ...]:
         """An attribute or setting, once for each env, as `SyncVectorEnv` gives it."""
-        return (getattr(self, name),) * self.num_envs
+        return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Assign a setting. As in `SyncVectorEnv`, a list has a value for each env; but here they must be equal."""

@@ -8,7 +8,8 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 
-from support import ENV_IDS
+from ecogym import InputError
+from support import ENV_IDS, refusal
 
 every_world = pytest.mark.parametrize("env_id", ENV_IDS)
 
@@ -175,3 +176,26 @@ def test_a_bad_assignment_raises_and_changes_nothing():
 def test_a_bad_setting_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         gym.make("EcoForage-v0", **settings)
+
+
+@pytest.mark.parametrize(
+    "make", [gym.make, gym.make_vec, lambda *given, **more: gym.make_vec(*given, 2, "sync", **more)]
+)
+def test_an_unknown_keyword_is_also_the_type_error_that_python_would_raise(make):
+    with pytest.raises(TypeError) as caught:
+        make("EcoForage-v0", size=50, fod=3)
+    message = "unknown setting 'fod'; did you mean 'food'? (unexpected keyword argument 'fod')"
+    assert isinstance(caught.value, InputError) and str(caught.value) == message
+    assert str(pickle.loads(pickle.dumps(caught.value))) == message
+
+
+def test_a_bad_value_is_not_taken_for_an_unknown_keyword():
+    with pytest.raises(InputError) as caught:
+        gym.make("EcoForage-v0", food=-1)
+    assert not isinstance(caught.value, TypeError)
+
+
+def test_the_command_names_an_unknown_keyword_without_gymnasiums_additions():
+    assert refusal("play", "EcoForage-v0", "--set", "env.fod=3") == (
+        "error: EcoForage-v0: unknown setting 'fod'; did you mean 'food'? (unexpected keyword argument 'fod')"
+    )

@@ -134,3 +134,34 @@ def test_gymnasiums_vector_wrappers_work_as_on_sync(env_id):
         results = [envs.step(actions) for envs in both]
         agree([result[:4] for result in results])
     assert agree([result[4]["episode"]["l"] for result in results]).tolist() == [50] * 4
+
+
+def test_call_gives_what_sync_vector_envs_does():
+    both = pair("EcoForage-v0", 3, render_mode="rgb_array")
+    agree([envs.call("reset", seed=4) for envs in both])
+    agree([envs.reset(seed=0) for envs in both])
+    for call in [
+        ("set_wrapper_attr", "blind_probability", 0.9),
+        ("blind_probability",),
+        ("get_wrapper_attr", "food"),
+        ("has_wrapper_attr", "food"),
+        ("has_wrapper_attr", "wings"),
+        ("render_mode",),
+        ("render",),
+        ("read_field", "food_x"),
+    ]:
+        agree([envs.call(*call) for envs in both])
+    for name in ("observation_space", "action_space"):
+        assert both[0].call(name) == both[0].get_attr(name) == both[1].call(name)
+    places = agree([tuple(state.world.x for state in envs.call("snapshot")) for envs in both])
+    assert len(set(places)) == 3 and both[0].blind_probability == 0.9
+
+
+def test_call_refuses_what_it_cannot_do_for_each_env():
+    envs = gym.make_vec("EcoForage-v0", 2)
+    with pytest.raises(ValueError, match="no step for each env"):
+        envs.call("step", [0])
+    with pytest.raises(ValueError, match="food is not a method"):
+        envs.call("food", 3)
+    with pytest.raises(AttributeError, match="'wings'"):
+        envs.call("wings")
