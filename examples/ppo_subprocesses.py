@@ -13,15 +13,12 @@ def main(steps=40_000):
     envs = make_vec_env(ENV_ID, n_envs=2, seed=0, vec_env_cls=SubprocVecEnv, vec_env_kwargs={"start_method": "spawn"})
     model = PPO("MlpPolicy", envs, n_steps=500, batch_size=250, gamma=0, learning_rate=2e-3, seed=0).learn(steps)
 
-    def policy(observations):
-        return model.predict(observations, deterministic=True)[0]
-
     filmed = VecVideoRecorder(envs, "videos", lambda step: step == 0, video_length=20)
     observations = filmed.reset()
     for _ in range(20):
-        observations, *_ = filmed.step(policy(observations))
+        observations, *_ = filmed.step(model.predict(observations, deterministic=True)[0])
     filmed.close()
-    score = ecogym.score(ENV_ID, policy).mean()
+    score = ecogym.score(ENV_ID, model).mean()
     print(f"PPO scores {score:.0f}")
     return score
 
