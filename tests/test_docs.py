@@ -14,15 +14,12 @@ from ecogym_agents import Experiment
 from ecogym_agents.cli import app
 from ecogym_agents.experiments.builtin import EXPERIMENTS, ORGANISMS
 from ecogym_agents.experiments.sections import AblationSettings, EvolutionSettings, LifeSettings
+from recipes import RECIPES, samples
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TEXT = "".join(page.read_text("utf-8") for page in PAGES)
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def samples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def rows_of(settings):
@@ -45,7 +42,8 @@ def rows_of(settings):
 def test_python_samples_run(page):
     namespace = {"__name__": "__main__"}
     for sample in samples(page, "python"):
-        exec(compile(sample, page.name, "exec"), namespace)
+        if sample not in RECIPES:
+            exec(compile(sample, page.name, "exec"), namespace)
     for sample in samples(page, "toml"):
         Path("sample.toml").write_text(sample, "utf-8")
         assert Experiment.load("sample.toml").genome_size
