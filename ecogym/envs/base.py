@@ -31,6 +31,7 @@ class WorldEnvBase:
     """Holds `count` worlds. Each of their settings is an attribute, and assigning it takes effect at once."""
 
     _unpicklable: ClassVar[tuple[str, ...]] = ("_state", "_batch", "_ready", "_stepper", "_resetter")
+    _renderer: "Renderer | None" = None  # Gymnasium 1.1 closes a vector env at deletion, even if __init__ raised
     world: World
     render_mode: str | None
     metadata: dict[str, Any]
@@ -48,7 +49,6 @@ class WorldEnvBase:
                 )
         self.render_mode, self._count, self._width, self._started = render_mode, count, width, False
         self.metadata = {"render_modes": RENDER_MODES, "render_fps": cls.render_fps}
-        self._renderer: Renderer | None = None
         self._build(cls.build(cls.Settings.parse(settings)))
 
     def _build(self, world: World) -> None:

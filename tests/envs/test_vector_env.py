@@ -10,6 +10,7 @@ from gymnasium.wrappers import vector as vector_wrappers
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ecogym.envs.vector import WorldVectorEnv
 from support import ENV_IDS, SETTINGS
 
 MOVES = ["step"] * 6 + ["reset", "seed", "seed list", "mask", "new life", "copy", "pickle", "assign"]
@@ -165,3 +166,11 @@ def test_call_refuses_what_it_cannot_do_for_each_env():
         envs.call("food", 3)
     with pytest.raises(AttributeError, match="'wings'"):
         envs.call("wings")
+
+
+def test_an_env_that_was_refused_can_be_closed_as_older_gymnasiums_do():
+    envs = WorldVectorEnv.__new__(WorldVectorEnv)
+    with pytest.raises(ValueError, match="num_envs = 0"):
+        envs.__init__("ecogym.worlds.grid:Grid", 0)
+    envs.close()
+    assert envs.closed
