@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from benchmarks import envs, evolution, scaling
+from benchmarks import envs, evolution, processes, scaling
 
 ALL = [
     evolution.against_jax,
@@ -12,6 +12,8 @@ ALL = [
     evolution.without_avx512,
     evolution.against_a_plain_script,
     evolution.all_cores,
+    processes.on_processes,
+    processes.replication,
     envs.gymnasium_life,
     envs.pictures,
     scaling.organisms,

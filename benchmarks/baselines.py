@@ -9,8 +9,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 import ecogym
+from ecogym.sb3 import NativeVecEnv
 from ecogym_agents import Experiment, evaluate, evolve
-from examples.ppo_native import NativeVecEnv
 
 ENVS, LIVES, FRESH = 64, 200, 10**6
 CASES = [

@@ -1,14 +1,12 @@
 """Steps and pictures against CartPole's, and the cost of the Gymnasium life."""
 
-import contextlib
 import warnings
 
 import gymnasium as gym
 import numpy as np
 
 from benchmarks.timing import ENV_IDS, PEERED, evaluating, row, seconds, table
-from ecogym_agents import Experiment, evolve
-from ecogym_agents.life.stepwise import make_envs
+from ecogym_agents import Experiment, evolve, live
 
 BATCHES = (8, 64, 1024, 8192)
 
@@ -83,22 +81,30 @@ def pictures():
 
 
 def gymnasium_life():
-    """100 lives through Gymnasium, against making and stepping the same vector env with no organism."""
+    """100 lives through Gymnasium on one core, against making and stepping the same envs with no organism."""
     cases = {
-        "Pendulum-v1": {"env.id": "Pendulum-v1", "organism.kind": "feedforward", "life.episodes": 2},
-        "EcoForage-v0 in a wrapper": {"env.wrappers": ["gymnasium:Wrapper"], "life.episodes": 10},
-        "EcoForage-v0, native (`fused=False`)": {},
+        "CartPole-v1": ("CartPole-v1", {}),
+        "Pendulum-v1": ("Pendulum-v1", {}),
+        "EcoForage-v0 in a wrapper": (
+            "forage-autonomous",
+            {"env.wrappers": ["gymnasium:Wrapper"], "life.episodes": 10},
+        ),
     }
     table("Env", "Cost, against bare steps")
-    for label, overrides in cases.items():
-        experiment = Experiment.load("forage-autonomous", overrides)
+    for label, source in cases.items():
+        experiment = Experiment.load(*source)
+        genomes = np.random.default_rng(0).uniform(-1, 1, (100, experiment.genome_size)).astype(np.float32)
+        trace = live(experiment, genomes, range(100), workers=1, trace=["action"]).trace["action"]
+        discrete = isinstance(experiment.plan.env.action_space, gym.spaces.Discrete)
+        lives = [list(life[:, 0].astype(int) if discrete else life) for life in (x[x[:, 0] == x[:, 0]] for x in trace)]
 
-        def bare(plan=experiment.plan):
-            with contextlib.closing(make_envs(plan, 100)) as envs:
-                envs.reset(seed=0)
-                actions = np.zeros(envs.action_space.shape, np.float32)
-                for _ in range(plan.task.cycles + plan.life.length - 1):
-                    envs.step(actions)
+        def bare(experiment=experiment, lives=lives):
+            for seed, actions in enumerate(lives):
+                env = experiment.make_env(disable_env_checker=True)
+                env.reset(seed=seed)
+                for action in actions:
+                    if any(env.step(action)[2:4]):
+                        env.reset()
 
-        alone, lived = seconds(bare, evaluating(experiment, 100, fused=False), rounds=3)
+        alone, lived = seconds(bare, evaluating(experiment, 100), rounds=3)
         row(label, f"{lived / alone:.2f}×")

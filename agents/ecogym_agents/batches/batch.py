@@ -204,7 +204,9 @@ class RunBatch:
 
     def _finish(self, work: _Work, failure: str | None) -> None:
         if failure:
-            self.failures[work.leg.folder.name] = failure
+            name = work.leg.folder.name  # which may have been cut short
+            unsaid = [change for change in work.job.experiment.distinctions if change not in name]
+            self.failures[name] = f"{failure} (with {', '.join(unsaid)})" if unsaid else failure
         self._done += 1
         if self.progress:
             self.progress(self._done, self.total)
