@@ -75,7 +75,8 @@ def compare(label, ours, mean, deviation, seeds=10):
 def evolved(folder):
     measured = defaultdict(list)
     for line in csv.DictReader((folder / "measurements.csv").read_text().splitlines()):
-        measured[line["condition"], line["measure"], line["x"]].append(float(line["value"]))
+        reading = () if line["reading"] == "default" else (line["reading"],)
+        measured[*reading, line["condition"], line["measure"], line["x"]].append(float(line["value"]))
 
     def finals(name, overrides):
         experiment, seeds = Experiment.load(name, overrides), len(measured["blind", "final", ""])

@@ -1,7 +1,8 @@
 """The base of every record of settings, and its one-line error messages."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from types import UnionType
+from typing import Any, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
@@ -24,10 +25,12 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _numbers_are_unambiguous(cls, value: Any, info: Any) -> Any:
-        wanted = cls.model_fields[info.field_name].annotation
-        if isinstance(value, bool) and wanted in (int, float, float | None):
+        declared = cls.model_fields[info.field_name].annotation
+        wanted = get_args(declared) if get_origin(declared) in (Union, UnionType) else [declared]
+        if isinstance(value, bool) and bool not in wanted and (int in wanted or float in wanted):
             raise ValueError("must be a number")
-        if wanted is int and isinstance(value, float | str) and "." in str(value):  # 1.000 is a thousand to many
+        is_whole = int in wanted and float not in wanted and str not in wanted
+        if is_whole and isinstance(value, float | str) and "." in str(value):  # 1.000 is a thousand to many
             raise ValueError("must be a whole number, written with no point")
         return value
 

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from ecogym.rendering.canvas import BLUE, GREEN, INK, ORANGE, RULE, WHITE, Canvas, Point, arc, tint, toward
 from ecogym.rendering.scene import ARENA, PANEL, Dial, Scene, heading, legend, tally
-from ecogym.worlds.forage import AHEAD, LEFT, NOTHING, RIGHT
+from ecogym.worlds.forage import AHEAD, LEFT, RIGHT
 
 FLOOR = ARENA.inflate(-16, -16)  # so that an organism at a wall shows whole
 EYE, EYE_RADIUS = (PANEL.centerx, PANEL.top + 234), 58
@@ -16,8 +18,16 @@ def on_screen(x: Any, y: Any, size: float) -> Any:
 
 
 def bearing(reading: float) -> float:
-    """The turn, left positive, that a reading stands for."""
-    return (reading - AHEAD) / (LEFT - RIGHT) / 2
+    """The turn, left positive, that a reading stands for. Noise that would be more than a half turn is drawn behind."""
+    return min(max((reading - AHEAD) / (LEFT - RIGHT) / 2, -0.5), 0.5)
+
+
+def has_food_in_view(world: Any) -> bool:
+    """The reading alone cannot tell, where the one for nothing is also one for food."""
+    nothing = np.float32(world.settings.nothing_in_view)
+    return bool(
+        world.info.clear_observation != nothing or (RIGHT <= nothing <= LEFT and (world.seen_x or world.seen_y))
+    )
 
 
 class ForageScene(Scene):
@@ -46,7 +56,7 @@ class ForageScene(Scene):
                 canvas.disc(here, reach, TRAIL, 1)
             self.draw_trail(canvas)
             self.draw_food(canvas, world)
-            if world.info.clear_observation != NOTHING:
+            if has_food_in_view(world):
                 sensed = on_screen(world.x + world.seen_x, world.y + world.seen_y, world.settings.size)
                 canvas.disc(sensed, 9, RULE if blind else INK, 1)
                 if not blind:
@@ -79,7 +89,7 @@ class ForageScene(Scene):
         """The reading from the organism's own point of view: ahead is up."""
         blind, reading = world.info.blind, float(world.observation[0])
         canvas.shape(arc(EYE, EYE_RADIUS, 0, 0.5), FOG if blind else WHITE, RULE)
-        if world.info.clear_observation != NOTHING:
+        if has_food_in_view(world):
             tip = toward(EYE, 0.25 + bearing(world.info.clear_observation), EYE_RADIUS - 9)
             if not blind:
                 canvas.line(EYE, tip, GREEN, 2)
@@ -89,7 +99,7 @@ class ForageScene(Scene):
             canvas.badge(f"BLIND: reads {reading:.2f}", (EYE[0], EYE[1] - EYE_RADIUS - 16), ORANGE)
         else:
             canvas.text(
-                "sees nothing" if reading == NOTHING else f"sees food: reads {reading:.2f}",
+                f"sees food: reads {reading:.2f}" if has_food_in_view(world) else "sees nothing",
                 (EYE[0], EYE[1] - EYE_RADIUS - 16),
                 anchor="center",
             )

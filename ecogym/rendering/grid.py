@@ -12,6 +12,7 @@ from ecogym.rendering.scene import ARENA, PANEL, Dial, Scene, heading, legend, t
 BOARD = ARENA.inflate(-8, -8)
 EYE, EYE_RADIUS = (PANEL.centerx, PANEL.top + 195), 54
 TRAIL = tint(BLUE, 0.45)
+BORDERS = {"torus": "The edges wrap around.", "turn": "A wall turns you round.", "stop": "A wall stops you."}
 
 
 def on_screen(x: float, y: float, size: int) -> Point:
@@ -41,7 +42,9 @@ class GridScene(Scene):
             offset = round(i * BOARD.width / settings.size)
             canvas.box((BOARD.left + offset, BOARD.top, 1, BOARD.height), tint(RULE, 0.5))
             canvas.box((BOARD.left, BOARD.bottom - offset, BOARD.width, 1), tint(RULE, 0.5))
-        heading(canvas, "Grid foraging", "Land exactly on the food.", "The edges wrap around.")
+        if settings.border != "torus":
+            canvas.box(BOARD.inflate(8, 8), INK, 4)
+        heading(canvas, "Grid foraging", "Land exactly on the food.", BORDERS[settings.border])
         canvas.disc(EYE, EYE_RADIUS, WHITE)
         canvas.disc(EYE, EYE_RADIUS, RULE, 1)
         eaten = legend(canvas, "organism", "food that it ate")

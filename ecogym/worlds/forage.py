@@ -14,7 +14,7 @@ from ecogym.settings import refuse_if_lost
 from ecogym.worlds import Info, Settings, World, setting
 
 RIGHT, AHEAD, LEFT, NOTHING = 0.2, 0.5, 0.8, 0.0
-"""The readings for food at 90° to the right, dead ahead and at 90° to the left, and for none in view."""
+"""The readings for food at 90° to the right, dead ahead and at 90° to the left, and by default for none in view."""
 FAR = 1e30
 
 
@@ -25,12 +25,13 @@ class ForageSettings(Settings):
     eat_radius: float = setting(2.0, "Food within this distance is eaten", ge=0, le=100_000)
     blind_probability: float = setting(0.3, "Share of cycles whose observation is noise", ge=0, le=1)
     noise_range: tuple[float, float] = setting((0.0, 1.0), "A blind observation is uniform in this range")
+    nothing_in_view: float = setting(NOTHING, "The reading when no food is in view", ge=-1, le=1)
 
     @field_validator("noise_range")
     @classmethod
     def _within_the_space(cls, bounds: tuple[float, float]) -> tuple[float, float]:
-        if not 0 <= bounds[0] <= bounds[1] <= 1:
-            raise ValueError("must be [low, high] with 0 <= low <= high <= 1")
+        if not -1 <= bounds[0] <= bounds[1] <= 1:
+            raise ValueError("must be [low, high] with -1 <= low <= high <= 1")
         return bounds
 
     @model_validator(mode="after")
@@ -64,6 +65,8 @@ class Forage(World[ForageSettings]):
 
     def __init__(self, settings: ForageSettings) -> None:
         super().__init__(settings)
+        if (lowest := min(settings.noise_range[0], settings.nothing_in_view)) < self.observation_range[0]:
+            self.observation_range = lowest, self.observation_range[1]
         self.x, self.y = number(), number()
         self.heading = number()  # in turns, anticlockwise from the x axis
         self.food_x, self.food_y = row(settings.food, resizable=True), row(settings.food, resizable=True)
@@ -118,9 +121,11 @@ class Forage(World[ForageSettings]):
                 nearest, near_x, near_y = squared, dx, dy
         self.seen_x, self.seen_y = near_x, near_y
         bearing = atan2_turns(fma(near_y, cos, -near_x * sin), fma(near_x, cos, near_y * sin))
-        return clip(fma(bearing, 2 * (LEFT - RIGHT), AHEAD), RIGHT, LEFT) if nearest < FAR else NOTHING
+        reading = clip(fma(bearing, 2 * (LEFT - RIGHT), AHEAD), RIGHT, LEFT)
+        return reading if nearest < FAR else self.settings.nothing_in_view
 
     def expert(self, observation: NDArray[np.float32]) -> NDArray[Any]:
         """Turn right on seeing nothing, ignore impossible readings, and follow others gently: they may be noise."""
         toward = np.clip((observation - AHEAD) / (LEFT - AHEAD), -0.4, 0.4)
-        return np.where(observation == NOTHING, -1, toward * ((observation >= RIGHT) & (observation <= LEFT)))
+        possible = (observation >= RIGHT) & (observation <= LEFT)
+        return np.where(~possible & (observation == self.settings.nothing_in_view), -1, toward * possible)

@@ -4,13 +4,13 @@ Nolfi and Parisi, "Desired answers do not correspond to good teaching inputs in 
 """
 
 import math
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from ecogym.lanes import Row, atan2_turns, cos_turns, floor, fma, number, rint, row, sin_turns, sqrt
+from ecogym.lanes import Row, atan2_turns, clip, cos_turns, floor, fma, number, rint, row, sin_turns, sqrt
 from ecogym.worlds import Settings, World, setting
 
 GONE = math.nan
@@ -19,9 +19,12 @@ FAR = 1e30
 
 
 class GridSettings(Settings):
-    size: int = setting(40, "Cells along each side of the torus", ge=2, le=1_000)
+    size: int = setting(40, "Cells along each side", ge=2, le=1_000)
     food: int = setting(10, "Food elements at the start of an episode", ge=0, le=2_000)
     max_stride: int = setting(5, "Most cells moved in one action", ge=0, le=1_000)
+    border: Literal["torus", "turn", "stop"] = setting(
+        "torus", "The edges wrap around; or a wall stops the move and reverses the heading; or it only stops the move"
+    )
 
     @model_validator(mode="after")
     def _room_for_the_food(self) -> Self:
@@ -31,7 +34,7 @@ class GridSettings(Settings):
 
 
 class Grid(World[GridSettings]):
-    """`EcoGrid-v0`: land on the food that lies on a torus of cells.
+    """`EcoGrid-v0`: land on the food that lies on a grid of cells.
 
     | | |
     |---|---|
@@ -56,7 +59,7 @@ class Grid(World[GridSettings]):
         self.food_x, self.food_y = row(settings.food, resizable=True), row(settings.food, resizable=True)
         self.moved_x, self.moved_y = number(), number()  # for the picture
         self.middle = settings.size // 2
-        self.farthest = self.middle * math.sqrt(2)
+        self.farthest = (self.middle if settings.border == "torus" else settings.size - 1) * math.sqrt(2)
 
     def reset(self) -> None:
         size, food = self.settings.size, len(self.food_x)
@@ -81,7 +84,10 @@ class Grid(World[GridSettings]):
         stride = floor(fma(action[1], half, half + 0.5))
         self.moved_x = floor(fma(stride, cos_turns(heading), 0.5))
         self.moved_y = floor(fma(stride, sin_turns(heading), 0.5))
-        self.x, self.y = x, y = self.wrap(self.x + self.moved_x, 0), self.wrap(self.y + self.moved_y, 0)
+        x, y = self.wrap(self.x + self.moved_x, 0), self.wrap(self.y + self.moved_y, 0)
+        if self.settings.border != "torus":
+            x, y = self.stop_at_wall(x, y)
+        self.x, self.y = x, y
         cell, eaten = fma(y, self.settings.size, x), 0.0
         for i in range(len(self.food_x)):
             if fma(self.food_y[i], self.settings.size, self.food_x[i]) == cell:
@@ -100,8 +106,18 @@ class Grid(World[GridSettings]):
         self.observation[0] = angle - rint(angle) + 0.5 if nearest < FAR else 0.5
         self.observation[1] = min(1.0, sqrt(nearest) / self.farthest)
 
+    def stop_at_wall(self, x: float, y: float) -> tuple[float, float]:
+        """The nearest cell to where it would have landed."""
+        within_x, within_y = clip(x, 0.0, self.settings.size - 1), clip(y, 0.0, self.settings.size - 1)
+        self.moved_x, self.moved_y = within_x - self.x, within_y - self.y
+        if self.settings.border == "turn" and (within_x != x or within_y != y):
+            self.heading += 0.5 if self.heading < 0 else -0.5
+        return within_x, within_y
+
     def wrap(self, cell: float, lowest: int) -> float:
-        """The same place on the torus, among the `size` whole numbers from `lowest` up."""
+        """On a torus, the same place among the `size` whole numbers from `lowest` up."""
+        if self.settings.border != "torus":
+            return cell
         size = self.settings.size
         return fma(floor(fma(cell, 1 / size, (0.5 - lowest) / size)), -size, cell)
 

@@ -23,6 +23,7 @@ from ecogym_agents.cli.terminal import (
     table,
 )
 from ecogym_agents.experiments.reading import read_assignments, read_values, split_assignment
+from ecogym_agents.papers.readings import DEFAULT, READINGS
 
 OutOption = Annotated[Path | None, typer.Option(help="The folder to write; by default, one under runs/.")]
 ClusterOption = Annotated[
@@ -32,24 +33,46 @@ _STYLES = {"holds": "bold blue", "contradicted": "bold dark_orange", "inconclusi
 
 
 def replicate(
-    studies: Annotated[list[str] | None, typer.Argument(help="Any of forage, stone and grid; all by default.")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Few generations and seeds: under a minute.")] = False,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[STUDY]...", help="Any of forage, stone and grid; all by default.", show_default=False),
+    ] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="A provisional first look, in about a minute.")] = False,
     seeds: Annotated[
         int | None, typer.Option(help="Runs of each condition: 10 as in the papers, or 6 if quick.")
     ] = None,
     controls: Annotated[bool, typer.Option(help="Also evolve the controls that the papers lack.")] = True,
+    readings: Annotated[
+        bool,
+        typer.Option(
+            "--readings", help=f"Also judge all these readings, or those listed after it: {', '.join(READINGS)}."
+        ),
+    ] = False,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="SECTION.KEY=VALUE", help="Also judge a reading of your own. Repeat it for more."
+        ),
+    ] = None,
     out: OutOption = None,
     workers: WorkersOption = None,
     cluster: ClusterOption = None,
 ) -> None:
     """Rerun both papers' simulations, and report which of their claims hold."""
+    words = [word for name in names or () for word in name.split(",") if word]
+    studies = {study for reading in READINGS.values() for study in reading.studies}
+    listed = [word for word in words if word not in studies and (readings or word in READINGS)]
+    if listed and not readings:
+        raise InputError(f"{listed[0]} is a reading, so it goes after --readings")
     _run(
         _show_verdicts,
         ecogym_agents.replicate,
-        studies or (),
+        [word for word in words if word not in listed],
         quick=quick,
         seeds=seeds,
         controls=controls,
+        readings=listed or readings,
+        overrides=read_assignments(assignments or []),
         out=out,
         workers=workers,
         cluster=cluster,
@@ -90,15 +113,34 @@ def _run(present: Callable[[Any], None], batch: Callable[..., Any], *arguments: 
 
 
 def _show_verdicts(replication: Any) -> None:
-    from ecogym_agents.papers.report import figure_of
+    from ecogym_agents.papers.report import MARKS, figure_of
 
+    def verdict_of(record: dict[str, Any]) -> Text:
+        if record["provisional"]:
+            return Text(f"provisional {MARKS[record['provisional']]}", "italic")
+        return Text(record["verdict"], _STYLES[record["verdict"]])
+
+    ours = [record for record in replication.claims if record["reading"] == DEFAULT]
+    others = [record for record in replication.claims if record["reading"] != DEFAULT and not record["untouched"]]
     listing = table("Study", "Claim", "Verdict", "Effect (95% CI)")
-    for record in replication.claims:
-        low, high = map(figure_of, record["interval"])
-        effect = record["shortfall"] or f"{figure_of(record['effect'])} ({low} to {high})"
-        claim = ", ".join(filter(None, [record["claim"], record["reservation"]]))
-        listing.add_row(record["study"], claim, Text(record["verdict"], _STYLES[record["verdict"]]), effect)
+    for default in ours:
+        for record in (default, *(record for record in others if record["claim"] == default["claim"])):
+            low, high = map(figure_of, record["interval"])
+            what = record["claim"] if record is default else f"  under {record['reading']}"
+            listing.add_row(
+                record["study"] if record is default else "",
+                ", ".join(filter(None, [what, record["reservation"]])),
+                verdict_of(record),
+                f"{figure_of(record['effect'])} ({low} to {high})",
+            )
     results.print(listing)
+    for study in dict.fromkeys(record["study"] for record in ours):
+        if needs := [record["shortfall"] for record in ours if record["study"] == study and record["shortfall"]]:
+            show(f"Provisional: {study} {max(needs, key=len)}.")
+    if any(record["provisional"] for record in ours):
+        show("So far ✓ holds, ✗ is contradicted and ? is inconclusive, but a longer run may change even the sign.")
+    if others:
+        show("A claim that holds under one reading does not thereby hold.")
     show(f"\nThe rules, controls and figures are in {replication.report}")
 
 

@@ -58,10 +58,12 @@ class Plan:
             )
         kind = organism["kind"]
         cls = _find_organism(kind, folder)
-        self._check_fit(kind if isinstance(kind, str) else cls.__name__, cls)
+        name = kind if isinstance(kind, str) else cls.__name__
+        self._check_fit(name, cls)
         settings = cls.Settings.parse({key: value for key, value in organism.items() if key != "kind"}, "organism.")
         self.organism_table = {"kind": kind} | settings.model_dump(mode="json")
         self.organism = _build(cls, settings, self.task)
+        self._check_fit(name, self.organism)  # its settings may have it read more
         self.parts = parts = Parts.of(self.organism)
         for module in named("organism.inherit", settings.inherit, parts.modules):
             module.inherited = True
@@ -71,20 +73,19 @@ class Plan:
         self.choosers = self._choosers()
         self.ablation = Ablation(ablation, self.organism, parts, self.task.outputs)
 
-    def _check_fit(self, kind: str, cls: type[Organism]) -> None:
-        if not self._fits(cls):
-            need = (
-                f"{cls.fits[0]} observation(s) and {cls.fits[1]} output(s)"
-                if cls.fits not in (None, self.task[:2])
-                else f"info keys {', '.join(cls.reads)}"
-            )
-            fitting = ", ".join(name for name in ORGANISMS if self._fits(_find_organism(name, None)))
-            raise InputError(
-                f"organism {kind!r} does not fit {self.env.spec.id}: it needs {need}. These fit: {fitting}"
-            )
+    def _check_fit(self, name: str, organism: Organism | type[Organism]) -> None:
+        if isinstance(organism.reads, str):
+            raise InputError(f"{name}.reads must be a tuple of keys, as in ({organism.reads!r},)")
+        if self._fits(organism):
+            return
+        need = f"info keys {', '.join(organism.reads)}"
+        if organism.fits and organism.fits != self.task[:2]:
+            need = f"{organism.fits[0]} observation(s) and {organism.fits[1]} output(s)"
+        fitting = ", ".join(kind for kind in ORGANISMS if kind != name and self._fits(_find_organism(kind, None)))
+        raise InputError(f"organism {name!r} does not fit {self.env.spec.id}: it needs {need}. These fit: {fitting}")
 
-    def _fits(self, cls: type[Organism]) -> bool:
-        return cls.fits in (None, self.task[:2]) and all(key in self.env.info for key in cls.reads)
+    def _fits(self, organism: Organism | type[Organism]) -> bool:
+        return organism.fits in (None, self.task[:2]) and all(key in self.env.info for key in organism.reads)
 
     def _choosers(self) -> tuple[Network, ...]:
         """The modules whose logistic outputs might be the organism's choice among a Discrete's actions."""
@@ -188,8 +189,6 @@ def _find_organism(kind: Any, folder: Path | None) -> type[Organism]:
         raise InputError(f"organism.kind = {kind!r}: must be a built-in kind or a subclass of Organism")
     if not issubclass(cls.Settings, OrganismSettings):
         raise InputError(f"{cls.__name__}.Settings must be a subclass of OrganismSettings")
-    if isinstance(cls.reads, str):
-        raise InputError(f"{cls.__name__}.reads must be a tuple of keys, as in ({cls.reads!r},)")
     return cls
 
 

@@ -24,8 +24,8 @@ _MOST_POINTS = 250
 class Chart(Figure):
     """A matplotlib figure that also shows in a notebook where pyplot was never imported."""
 
-    def __init__(self, figsize: tuple[float, float]) -> None:
-        super().__init__(figsize=figsize, layout="constrained", dpi=110)
+    def __init__(self, figsize: tuple[float, float], layout: Any = "constrained") -> None:
+        super().__init__(figsize=figsize, layout=layout, dpi=110)
 
     def panel(self, x: str, y: str) -> Axes:
         axes = self.add_subplot()

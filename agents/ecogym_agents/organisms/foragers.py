@@ -3,12 +3,15 @@
 x is the observation, p the last prediction, and u the input that the organism acts on.
 """
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
 
 from ecogym.lanes import Numbers, Row, fma, number
 from ecogym.worlds.forage import AHEAD, LEFT, RIGHT
 from ecogym_agents.organisms import Module, Organism, OrganismSettings, Task, setting
-from ecogym_agents.organisms.organism import LayerSizes
+from ecogym_agents.organisms.organism import Genes, LayerSizes
 
 
 class ReactiveSettings(OrganismSettings):
@@ -18,6 +21,13 @@ class ReactiveSettings(OrganismSettings):
 
 class PredictingSettings(ReactiveSettings):
     learning_rate: float = setting(0.5, "The predictor's rate of backpropagation", ge=0, le=100)
+    taught_by: Literal["observation", "sighted", "clear"] = setting(
+        "observation",
+        "The predictor learns whatever arrives; or skips blind cycles; or learns what would have been seen",
+    )
+    predictor_input: Literal["used", "observation"] = setting(
+        "used", "The predictor reads the input that was acted on, or the observation"
+    )
 
 
 class MentalSettings(PredictingSettings):
@@ -50,20 +60,31 @@ class Predicting(Reactive):
         super().__init__(settings, task)
         self.predictor = Module(2, *settings.hidden, 1, biases=settings.biases, learning_rate=settings.learning_rate)
         self.prediction = number()
+        needs = {"observation": (), "sighted": ("blind",), "clear": ("clear_observation",)}[settings.taught_by]
+        self.reads = tuple(dict.fromkeys((*self.reads, *needs)))
 
     def start_episode(self) -> None:
         self.prediction = AHEAD
 
-    def respond_to(self, u: float) -> float:
-        return self.predict(u, self.sensory_motor.forward(u)[0])
+    def respond_to(self, x: float, u: float) -> float:
+        return self.predict(x, u, self.sensory_motor.forward(u)[0])
 
-    def predict(self, u: float, output: float) -> float:
+    def predict(self, x: float, u: float, output: float) -> float:
         """Predict what this output will bring, and pass the output on."""
-        self.prediction = self.predictor.forward(u, fma(output, LEFT - RIGHT, RIGHT))[0]
+        now = u if self.settings.predictor_input == "used" else x
+        self.prediction = self.predictor.forward(now, fma(output, LEFT - RIGHT, RIGHT))[0]
         return output
 
     def learn(self, observation: Row, reward: float, info: Any) -> None:
-        self.predictor.learn(observation)
+        self.teach_predictor(True, observation, info)
+
+    def teach_predictor(self, taught: bool, observation: Row, info: Any) -> None:
+        if self.settings.taught_by == "clear":
+            self.predictor.learn_where(taught, info.clear_observation)
+        else:
+            self.predictor.learn_where(
+                taught and not (self.settings.taught_by == "sighted" and info.blind), observation
+            )
 
 
 class Assisted(Predicting):
@@ -72,7 +93,7 @@ class Assisted(Predicting):
     reads = ("blind",)
 
     def act(self, observation: Row, info: Any) -> float:
-        return self.respond_to(self.prediction if info.blind else observation[0])
+        return self.respond_to(observation[0], self.prediction if info.blind else observation[0])
 
 
 class Judging(Predicting):
@@ -85,7 +106,7 @@ class Judging(Predicting):
     def act(self, observation: Row, info: Any) -> float:
         x, p = observation[0], self.prediction
         different = self.judge.forward(x, p)[0] > 0.5
-        return self.respond_to(p if different else x)
+        return self.respond_to(x, p if different else x)
 
 
 class Autonomous(Judging):
@@ -103,7 +124,18 @@ class Autonomous(Judging):
         seen, expected = gates[0] * x, gates[1] * p
         # The tiny term matters only when an ablation has shut both gates.
         u = (seen + expected) / (gates[0] + gates[1] + 1e-30)
-        return self.predict(u, self.sensory_motor.forward(seen, expected)[0])
+        return self.predict(x, u, self.sensory_motor.forward(seen, expected)[0])
+
+    def descend(self, genes: Genes, shapes: Mapping[str, str], rng: np.random.Generator) -> Genes | None:
+        """From judging foragers: each weight from their one input serves both of ours, and the gates are random."""
+        if "implementation" in genes or shapes.get("judge") != self.judge.shape or "sensory_motor" not in genes:
+            return None
+        motor, units = genes["sensory_motor"], self.sensory_motor.sizes[1]
+        first, rest = np.hsplit(motor, [units * (1 + self.settings.biases)])
+        first = first.reshape(len(motor), units, -1)
+        doubled = np.concatenate([first[..., :1], first], axis=-1).reshape(len(motor), -1)
+        gates = rng.uniform(-1, 1, (len(motor), 2)).astype(np.float32)
+        return {**genes, "sensory_motor": np.hstack([doubled, rest]), "implementation": gates}
 
 
 class Mental(Predicting):
@@ -122,8 +154,8 @@ class Mental(Predicting):
 
     def act(self, observation: Row, info: Any) -> float:
         sees = self.age == self.episode_began or self.episodes <= self.settings.sighted_episodes
-        return self.respond_to(observation[0] if sees else self.prediction)
+        return self.respond_to(observation[0], observation[0] if sees else self.prediction)
 
     def learn(self, observation: Row, reward: float, info: Any) -> None:
         sighted = self.settings.sighted_episodes
-        self.predictor.learn_where(sighted == 0 or self.episodes <= sighted, observation)
+        self.teach_predictor(sighted == 0 or self.episodes <= sighted, observation, info)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, NamedTuple, Self, cast
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from ecogym.errors import InputError, suggest
@@ -17,6 +19,7 @@ _MISTAKEN = {"reset": "start_episode", "step": "act", "forward": "act", "update"
 
 LayerSizes = Annotated[tuple[Annotated[int, Field(ge=1, le=1_000, strict=True)], ...], OneOrMore, Field(max_length=8)]
 """The type of a setting that gives the units in each hidden layer: 7 or [7, 7]."""
+Genes = Mapping[str, NDArray[np.float32]]
 
 
 class Task(NamedTuple):
@@ -44,8 +47,8 @@ class Organism(Entity[S]):
     Settings: type[S] = cast(Any, OrganismSettings)
     fits: ClassVar[tuple[int, int] | None] = None
     """The (observations, outputs) that it is made for, if it cannot size itself from the task."""
-    reads: ClassVar[tuple[str, ...]] = ()
-    """The keys of `info` that it can see."""
+    reads: tuple[str, ...] = ()
+    """The keys of `info` that it can see. `__init__` may assign them too."""
     lesson: ClassVar[tuple[str, str]] = ("output", "target")
     """What the viewer calls its learning modules' outputs and targets."""
     estimates: ClassVar[Mapping[str, str]] = {}
@@ -76,6 +79,19 @@ class Organism(Entity[S]):
     def modules(self) -> dict[str, Network]:
         """The modules by name or, where they are nested, by path: "lobes.0.net"."""
         return Parts.of(self).modules
+
+    def descend(self, genes: Genes, shapes: Mapping[str, str], rng: np.random.Generator) -> Genes | None:
+        """Let an evolution start from a run of another kind of organism. This is ordinary Python.
+
+        Args:
+            genes: For each of that kind's modules and genes, an array with a row for each organism.
+            shapes: Its modules' shapes, such as "2-7-2".
+            rng: For anything new that is random.
+
+        Returns:
+            The same for this kind, or None if it cannot descend from that one.
+        """
+        return None
 
     def start_life(self) -> None:
         """Set up a newborn. This runs once, after its genes and weights are in place."""

@@ -45,6 +45,9 @@ class Aging(AutoTeaching):
         super().__init__(settings, task)
         self.last_cycle = max(task.cycles - 1, 1)
 
+    def share_of_life(self) -> float:
+        return min(1.0, self.age / self.last_cycle)
+
     def act(self, observation: Row, info: Any) -> Numbers:
-        self.teacher.forward(observation, min(1.0, self.age / self.last_cycle))
+        self.teacher.forward(observation, self.share_of_life())
         return self.motor.forward(observation)

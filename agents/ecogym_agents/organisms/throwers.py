@@ -3,11 +3,14 @@
 Caligiore, Tria and Parisi, "Some adaptive advantages of the ability to make predictions", section 3.
 """
 
-from typing import Any
+import contextlib
+from typing import Any, Literal
+
+from pydantic import ValidationError, field_validator
 
 from ecogym.errors import InputError
-from ecogym.lanes import Numbers, Row
-from ecogym_agents.organisms import Module, Organism, OrganismSettings, Task, setting
+from ecogym.lanes import Numbers, Row, logistic
+from ecogym_agents.organisms import Module, Organism, OrganismSettings, Task, gene, setting
 from ecogym_agents.organisms.organism import LayerSizes
 
 
@@ -18,7 +21,17 @@ class ThrowerSettings(OrganismSettings):
 
 class PredictiveSettings(ThrowerSettings):
     learning_rate: float = setting(1.0, "The predictor's rate of backpropagation", ge=0, le=100)
-    practice: int = setting(1_500, "Trials from birth in which predictions are learned but not acted on", ge=0)
+    practice: int | Literal["evolved"] = setting(
+        1_500, 'Trials from birth in which predictions are learned but not acted on, or "evolved"'
+    )
+
+    @field_validator("practice", mode="wrap")
+    @classmethod
+    def _trials_or_evolved(cls, given: Any, parse: Any) -> Any:
+        with contextlib.suppress(ValidationError):
+            if (practice := parse(given)) == "evolved" or practice >= 0:
+                return practice
+        raise ValueError('must be a whole number, 0 or more, or "evolved"')
 
 
 class Thrower(Organism[ThrowerSettings]):
@@ -42,7 +55,7 @@ class Predictive(Thrower):
     lesson = ("predicted success", "outcome: 1 for a hit")
 
     def __init__(self, settings: PredictiveSettings, task: Task) -> None:
-        if task.cycles <= settings.practice:
+        if settings.practice != "evolved" and task.cycles <= settings.practice:
             raise InputError(
                 f"organism.practice = {settings.practice}: must be less than the life's {task.cycles} trials, "
                 "or the predictor is never used"
@@ -50,11 +63,18 @@ class Predictive(Thrower):
         super().__init__(settings, task)
         self.predictor = Module(3, *settings.hidden, 1, biases=settings.biases, learning_rate=settings.learning_rate)
         self.implementation = Module(1, 1, biases=False, linear=True)
+        if settings.practice == "evolved":
+            self.patience, self.trials = gene(), task.cycles  # its logistic is the share of life spent in practice
+
+    def practice(self) -> float:
+        if self.settings.practice == "evolved":
+            return logistic(self.patience) * self.trials
+        return self.settings.practice
 
     def act(self, observation: Row, info: Any) -> float:
         planned = self.sensory_motor.forward(observation)[0]
         success = self.predictor.forward(observation, planned)[0]
-        failure = self.age >= self.settings.practice and success < 0.5
+        failure = self.age >= self.practice() and success < 0.5
         return min(1.0, planned + self.implementation.forward(failure)[0])
 
     def learn(self, observation: Row, reward: float, info: Any) -> None:

@@ -4,7 +4,7 @@ Wholly inside the range that the claim names, it holds. Wholly outside, it is co
 inconclusive. So "about as good" needs an equivalence margin, and is never shown by a failure to differ.
 
 A few seeds stall, so the effect is the Hodges-Lehmann estimate, and its interval is the set of shifts that a rank
-test does not reject.
+test does not reject. Stalls also make two groups' spreads differ, which Brunner and Munzel's test allows for.
 """
 
 import bisect
@@ -69,14 +69,22 @@ def level(what: str, a: ArrayLike, claimed: Range) -> Check:
 
 
 class _Independent:
-    name = "Mann-Whitney U (scipy.stats.mannwhitneyu)"
+    name = "Brunner-Munzel (scipy.stats.brunnermunzel)"
 
     def __init__(self, a: NDArray[np.float64], b: NDArray[np.float64]) -> None:
         self.a, self.b, self.seeds = a, b, min(len(a), len(b))
         self.shifts = np.subtract.outer(a, b).ravel()
 
     def p(self, shift: float, alternative: str) -> float:
-        return float(stats.mannwhitneyu(self.a - shift, self.b, alternative=alternative).pvalue)
+        above, below = (self.shifts > shift).all(), (self.shifts < shift).all()
+        if (self.shifts == shift).all():
+            return 1.0
+        if above or below:  # The statistic has no variance. At worst, a whole sample fell on one side by chance.
+            chance = 0.5**self.seeds
+            return {"two-sided": 2 * chance, "greater": chance if above else 1, "less": chance if below else 1}[
+                alternative
+            ]
+        return float(stats.brunnermunzel(self.a - shift, self.b, alternative=alternative).pvalue)
 
 
 class _Paired:

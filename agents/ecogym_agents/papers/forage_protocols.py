@@ -34,14 +34,15 @@ def prediction_error(run: Run) -> Measurements:
         "error": (episodes, learned),
         "constant_error": (episodes, constant),
         "first_episode_error": learned[0],
-        "fifth_episode_error": learned[4],
-        "fifth_episode_share": learned[4] / constant[4],
+        "fifth_episode_error": learned[4] if len(learned) > 4 else np.nan,
+        "fifth_episode_share": learned[4] / constant[4] if len(learned) > 4 else np.nan,
         "last_episodes_share": learned[-10:].mean() / constant[-10:].mean(),
     }
 
 
 def error_by_cycle(run: Run) -> Measurements:
-    errors = _errors(run)[0][:, 4:].mean(axis=(0, 1))
+    """From the fifth episode on, when the predictor has been trained."""
+    errors = _errors(run)[0][:, min(4, run.experiment.life.length - 1) :].mean(axis=(0, 1))
     return {
         "error": (np.arange(1, len(errors) + 1), errors),
         "early_error": errors[:5].mean(),

@@ -1,9 +1,8 @@
 """The claims of the teaching paper: good teaching inputs are not the desired answers."""
 
-import ecogym
 from ecogym_agents.figures.style import COLOURS, GREY
 from ecogym_agents.papers import grid_protocols as protocols
-from ecogym_agents.papers.evidence import Check, paired
+from ecogym_agents.papers.evidence import Check, level, paired
 from ecogym_agents.papers.study import PAPERS_SEEDS, TEACHING, Claim, Condition, Figure, Results, Study, chart_of
 
 CONDITIONS = {
@@ -16,8 +15,6 @@ NEEDS = 200, PAPERS_SEEDS
 
 
 def claims(results: Results) -> list[Claim]:
-    random = float(ecogym.score("EcoGrid-v0", "random", lives=1000, episodes=100).mean())
-
     def beats(what: str, a: str, b: str, condition: str = "autoteaching") -> Check:
         return paired(what, results(condition, f"{a}_late"), results(condition, f"{b}_late"))
 
@@ -60,7 +57,8 @@ def claims(results: Results) -> list[Claim]:
             [beats("learner − driven by its teacher", "learner", "teacher")],
             *NEEDS,
             caveat="The paper does not say what happens at the grid's borders. "
-            "We chose a torus because it reproduces this figure: with walls, evolution took off in 2 of 12 trials. "
+            "We chose a torus because it reproduces this figure: with walls that only stop a move, "
+            "evolution took off in 2 of 12 trials. "
             "In those trials, what explained the figure was exaggeration, not experience: "
             "a good teacher's turn was about three times as steep as its pupil's. "
             "The paper probably plots the training score, which is too high because it is the best of 100.",
@@ -69,9 +67,24 @@ def claims(results: Results) -> list[Claim]:
                     "teaching-fig2",
                     "Fig. 2",
                     "Each generation's best organism.",
-                    chart_of(results, "Generation", FOOD, second, {"(c) random actions": random}, [*COLOURS[:2], GREY]),
+                    chart_of(
+                        results,
+                        "Generation",
+                        FOOD,
+                        second,
+                        {"(c) random actions": ("autoteaching", "random")},
+                        [*COLOURS[:2], GREY],
+                    ),
                 )
             ],
+        ),
+        Claim(
+            "The learner overtakes its teacher at about generation 75",
+            "Champions of every fifth generation live as learners, and driven by their teachers. The generation that "
+            "best divides the teacher's lead from the learner's is between 50 and 100.",
+            [level("generation of overtaking", results("autoteaching", "overtaking"), (50, 100))],
+            *NEEDS,
+            caveat="The margin of 25 generations is ours. A run in which the learner never overtakes counts as 200.",
         ),
         Claim(
             "The evolved teacher teaches better than an “optimal” one",
@@ -110,6 +123,15 @@ def claims(results: Results) -> list[Claim]:
                 )
             ],
         ),
+        Claim(
+            "An aging teacher's early answers give better experiences than its late ones",
+            "Two guides learn all life from the same teacher, held at its age in the middle of epochs 1 to 5, or of "
+            "16 to 20. As in Fig. 3, a pupil of the optimal teacher learns on each guide's experiences. "
+            f"Tested with learning off, the first eats more, {LATE}.",
+            [beats("pupil on early − on late experiences", "young_experiences", "old_experiences", "aging")],
+            *NEEDS,
+            caveat="The paper concludes this without testing it. The test is ours, after its Fig. 3.",
+        ),
     ]
 
 
@@ -120,5 +142,5 @@ STUDY = Study(
     "Is the best teacher the one that gives the right answers?",
     CONDITIONS,
     claims,
-    quick_generations=40,
+    quick_generations=200,  # all of them: a shorter run would show the opposite of Fig. 2
 )

@@ -1,45 +1,56 @@
 """Write a replication's report.html, claims.json and figures."""
 
 import base64
+import functools
 import json
 import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
 
+from ecogym_agents.figures.style import Chart
 from ecogym_agents.files import write_atomically
 from ecogym_agents.papers.evidence import Check
+from ecogym_agents.papers.readings import DEFAULT, FIRST_UNSEEN_SEED, SEARCHED, Reading
+from ecogym_agents.papers.specification import specification_curve
 from ecogym_agents.papers.study import TITLES, Claim, Results, Study
 from ecogym_agents.release import release
 
+MARKS = {"holds": "✓", "contradicted": "✗", "inconclusive": "?"}
+
 
 class Findings(NamedTuple):
+    """One study under one reading."""
+
     name: str
+    reading: str
     study: Study
     results: Results
     claims: list[Claim]
 
 
-def _claim_records(findings: list[Findings]) -> list[dict[str, Any]]:
-    """Each claim, with its first check's figures at the top level too. What is unknown or unbounded is None."""
-    return [
-        {
-            "paper": found.study.paper,
-            "study": found.name,
-            "claim": claim.text,
-            "verdict": claim.verdict(found.results.generations),
-            "shortfall": claim.shortfall(found.results.generations) or None,
-            "reservation": claim.reservation(found.results.generations) or None,
-            "rule": claim.rule,
-            **_check_record(claim.checks[0]),
-            "checks": [_check_record(check) for check in claim.checks],
-            "controls": [_check_record(check) for check in claim.controls if check.seeds],
-            "caveat": claim.caveat or None,
-        }
-        for found in findings
-        for claim in found.claims
-    ]
+def _claim_record(found: Findings, claim: Claim, ours: Claim) -> dict[str, Any]:
+    """A claim, with its first check's figures at the top level too. What is unknown or unbounded is None."""
+    generations, checks = found.results.generations, list(map(_check_record, claim.checks))
+    return {
+        "paper": found.study.paper,
+        "study": found.name,
+        "claim": claim.text,
+        "reading": found.reading,
+        "verdict": claim.verdict(generations),
+        "shortfall": claim.shortfall(generations) or None,
+        "provisional": claim.leaning if claim.shortfall(generations) else None,
+        "reservation": claim.reservation(generations) or None,
+        "untouched": claim is not ours and checks == list(map(_check_record, ours.checks)),
+        "rule": claim.rule,
+        **checks[0],
+        "checks": checks,
+        "controls": [_check_record(check) for check in claim.controls if check.seeds],
+        "caveat": (claim.caveat or None) if claim is ours else None,
+    }
 
 
 def _check_record(check: Check) -> dict[str, Any]:
@@ -87,15 +98,28 @@ def _sketch(check: Check) -> dict[str, float]:
 
 
 def write_report(
-    folder: Path, findings: list[Findings], command: str, seeds: int, failures: dict[str, str]
+    folder: Path,
+    findings: list[Findings],
+    readings: Mapping[str, Reading],
+    command: str,
+    seeds: int,
+    failures: dict[str, str],
 ) -> list[dict[str, Any]]:
     """Return the content of claims.json."""
-    images = {}
-    for figure in (figure for found in findings for claim in found.claims for figure in claim.figures):
-        for kind in ("png", "svg"):
-            figure.chart.save(folder / "figures" / f"{figure.name}.{kind}")
-        images[figure.name] = base64.b64encode((folder / "figures" / f"{figure.name}.svg").read_bytes()).decode()
-    records = _claim_records(findings)
+    ours = {found.name: found for found in findings if found.reading == DEFAULT}
+    records = []
+    charts: dict[str, Callable[[], Chart]] = {}
+    cells: dict[str, dict[str, Any]] = defaultdict(dict)  # by claim, and then by reading
+    curves: dict[str, dict[str, Sequence[Check]]] = defaultdict(dict)
+    for found in findings:
+        for number, (claim, default) in enumerate(zip(found.claims, ours[found.name].claims, strict=True), start=1):
+            records.append(record := _claim_record(found, claim, default))
+            cells[f"{found.name}-{number}"][found.reading] = record
+            if len(readings) > 1 and not record["untouched"]:
+                curves[f"{found.name}-{number}"][found.reading] = claim.checks
+            charts |= {figure.name: figure.draw for figure in claim.figures if claim is default}
+    charts |= {f"readings-{key}": functools.partial(specification_curve, checks) for key, checks in curves.items()}
+    images = {name: _save(draw(), folder / "figures" / name) for name, draw in charts.items()}
     write_atomically(folder / "claims.json", json.dumps(records, indent=2).encode())
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -105,8 +129,12 @@ def write_report(
     )
     pages.filters |= {"figure": figure_of, "in_words": _range_in_words, "sketch": _sketch}
     page = pages.get_template("report.html.jinja").render(
-        findings=findings,
-        records=records,
+        findings=ours.values(),
+        cells=cells,
+        readings=readings,
+        marks=MARKS,
+        searched=SEARCHED,
+        first_unseen_seed=FIRST_UNSEEN_SEED,
         images=images,
         titles=TITLES,
         command=command,
@@ -116,3 +144,11 @@ def write_report(
     )
     write_atomically(folder / "report.html", page.encode())
     return records
+
+
+def _save(chart: Chart, stem: Path) -> str:
+    """Write a PNG and an SVG, and return the SVG in base 64."""
+    chart.save(stem.with_suffix(".png"))
+    chart.set_layout_engine("none")  # it is laid out now
+    chart.save(svg := stem.with_suffix(".svg"))
+    return base64.b64encode(svg.read_bytes()).decode()

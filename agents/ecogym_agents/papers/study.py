@@ -1,13 +1,17 @@
 """What a study of one world consists of: conditions to evolve, measurements, figures and claims."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
+import ecogym
+from ecogym_agents.evolution.seeds import Purpose, seeds_for
+from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.figures.style import COLOURS, GREY, Chart, binned, draw_spread
 from ecogym_agents.life.lives import evaluate
 from ecogym_agents.papers.evidence import FEWEST_SEEDS, Check, Verdict
@@ -22,7 +26,7 @@ TITLES = {
 }
 PAPERS_SEEDS = 10
 
-Measurements = dict[str, float | tuple[ArrayLike, ArrayLike]]
+Measurements = dict[str, float | tuple[Any, Any]]
 """Each is a number, or a curve as (x, y)."""
 
 
@@ -33,13 +37,13 @@ class Condition(NamedTuple):
     overrides: Mapping[str, Any] = {}
     measure: Callable[[Run], Measurements] = lambda run: {}
     control: bool = False
+    fixed: tuple[str, ...] = ()
+    """The settings that no reading changes here, since they define the condition or cannot matter in it."""
 
 
 def fresh_seeds(run: Run, count: int, *purpose: int) -> NDArray[Any]:
     """Each run is tested on lives of its own, so that the luck of those lives shows in the spread over seeds."""
-    return np.random.SeedSequence(run.experiment.evolution.seed, spawn_key=[2, *purpose]).generate_state(
-        count, np.uint64
-    )
+    return seeds_for(run.experiment, count, Purpose.MEASUREMENT, *purpose)
 
 
 def measure_fitness(run: Run) -> Measurements:
@@ -52,11 +56,25 @@ def measure_fitness(run: Run) -> Measurements:
 
 
 class Results:
-    """A study's measurements. Failed and skipped runs are simply absent."""
+    """A study's measurements under one reading. Failed and skipped runs are simply absent."""
 
-    def __init__(self, generations: int) -> None:
-        self.generations = generations
-        self.by_condition: dict[str, dict[int, Measurements]] = defaultdict(dict)
+    def __init__(self) -> None:
+        self.baseline = functools.cache(self._baseline)
+        self.experiments: dict[str, Experiment] = {}
+        self.by_condition: dict[str, Mapping[int, Measurements]] = defaultdict(dict)
+
+    def add(self, condition: str, experiment: Experiment, by_seed: Mapping[int, Measurements]) -> None:
+        self.experiments[condition], self.by_condition[condition] = experiment, by_seed
+
+    @property
+    def generations(self) -> int:
+        return min(experiment.evolution.generations for experiment in self.experiments.values())
+
+    def _baseline(self, condition: str, policy: Any) -> float:
+        """What "random" or "expert" scores in that condition's world."""
+        experiment = self.experiments[condition]
+        keywords = {"episodes": experiment.life.episodes, **experiment.plan.env.keywords}
+        return float(ecogym.score(experiment.env["id"], policy, lives=1000, **keywords).mean())
 
     def _over_seeds(self, condition: str, name: str) -> list[Any]:
         return [measured[name] for _, measured in sorted(self.by_condition[condition].items())]
@@ -76,7 +94,7 @@ class Figure(NamedTuple):
     name: str
     title: str
     caption: str
-    chart: Chart
+    draw: Callable[[], Chart]
 
 
 def chart_of(
@@ -84,19 +102,28 @@ def chart_of(
     x: str,
     y: str,
     curves: Mapping[str, tuple[str, str]],
-    levels: Mapping[str, float] = {},
+    levels: Mapping[str, tuple[str, str]] = {},
     colours: Sequence[str] = COLOURS,
-) -> Chart:
-    """Curves over seeds, with a labelled line for each fixed level."""
-    chart = Chart((6.4, 3.9))
-    axes = chart.panel(x, y)
-    results.draw(axes, curves, colours)
-    for (label, value), dashes in zip(levels.items(), ("--", ":", "-."), strict=False):
-        axes.axhline(value, color=GREY, linestyle=dashes, linewidth=1, label=label)
-    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
-    if axes.lines:
-        chart.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
-    return chart
+) -> Callable[[], Chart]:
+    """A function that draws curves over seeds, with a labelled line for each of the `levels`: (condition, policy)."""
+
+    def draw() -> Chart:
+        chart = Chart((6.4, 3.9))
+        axes = chart.panel(x, y)
+        results.draw(axes, curves, colours)
+        for (label, level), dashes in zip(levels.items(), ("--", ":", "-."), strict=False):
+            axes.axhline(results.baseline(*level), color=GREY, linestyle=dashes, linewidth=1, label=label)
+        axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+        if axes.lines:
+            chart.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+        return chart
+
+    return draw
+
+
+def unless(check: Check, reservation: str) -> str:
+    """The reservation, if this control was run and does not hold."""
+    return reservation if check.seeds and check.verdict != "holds" else ""
 
 
 @dataclass(frozen=True)
@@ -131,9 +158,12 @@ class Claim:
         return self.but if self.verdict(generations_run) == "holds" else ""
 
     def verdict(self, generations_run: int) -> Verdict:
+        return "inconclusive" if self.shortfall(generations_run) else self.leaning
+
+    @property
+    def leaning(self) -> Verdict:
+        """What the checks say, whether or not enough was run."""
         found = {check.verdict for check in self.checks}
-        if self.shortfall(generations_run):
-            return "inconclusive"
         return "contradicted" if "contradicted" in found else "holds" if found == {"holds"} else "inconclusive"
 
 

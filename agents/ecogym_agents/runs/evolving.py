@@ -17,13 +17,14 @@ from numpy.typing import ArrayLike, NDArray
 from ecogym.errors import InputError
 from ecogym_agents.evolution.champion import MAX_CANDIDATES, choose_champion
 from ecogym_agents.evolution.loop import Evolution, Generation, summarise
-from ecogym_agents.evolution.operators import Genomes, best_first
-from ecogym_agents.evolution.optimiser import Optimiser, as_genomes
+from ecogym_agents.evolution.operators import Genomes
+from ecogym_agents.evolution.optimiser import Optimiser
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.parallel.cores import using
 from ecogym_agents.runs import folder
+from ecogym_agents.runs.founders import founders_from
 from ecogym_agents.runs.replay import Sample
-from ecogym_agents.runs.run import Run, load, shapes_in
+from ecogym_agents.runs.run import Run, shapes_in
 
 log = logging.getLogger("ecogym")
 SAVE_EVERY_SECONDS = 2.0
@@ -59,7 +60,7 @@ def evolve(
     experiment = Experiment.load(experiment)
     if workers is None and toolbox is not None and len(getattr(getattr(toolbox, "evaluate", None), "args", ())) == 2:
         workers = toolbox.evaluate.args[1]  # as given to make_toolbox
-    founders = None if start is None else _founders(start, experiment)
+    founders = None if start is None else founders_from(start, experiment)
     evolution = Evolution(experiment, toolbox, optimiser, founders)
     unborn = _unborn(evolution, None if out is None else Path(out).expanduser(), founders)
     held = folder.claim(unborn.folder, unborn, evolution.resume) if unborn.folder else contextlib.nullcontext(unborn)
@@ -138,21 +139,6 @@ def _unborn(evolution: Evolution, path: Path | None, founders: Genomes | None) -
     nobody = np.empty((0, experiment.genome_size), np.float32)
     history = {name: np.empty(0, np.int64 if name == "generation" else np.float64) for name in COLUMNS}
     return Run(experiment, provenance, history, nobody, nobody, np.empty(0), np.empty(0, np.intp), folder=path)
-
-
-def _founders(start: Any, experiment: Experiment) -> Genomes:
-    """A population of another size is made from a run's best, or with the best repeated."""
-    settings = experiment.evolution
-    if not isinstance(start, Run | str | os.PathLike):
-        genomes = as_genomes(start if np.ndim(start) != 1 else [start], experiment.genome_size, "start")
-        if len(genomes) > settings.population and settings.algorithm == "ga":
-            raise InputError(f"start has {len(genomes)} genomes, but evolution.population is {settings.population}")
-        return genomes
-    run = load(start)
-    run.check_genes_suit(experiment)
-    if not run.generations:
-        raise InputError(f"{run.folder} has no generation to start from")
-    return run.population if len(run.population) == settings.population else run.population[best_first(run.fitness)]
 
 
 def _measure(on_generation: Measure | None, generation: Generation) -> dict[str, float]:

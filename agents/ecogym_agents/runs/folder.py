@@ -26,6 +26,10 @@ _LONGEST_NAME = 80
 _ADDED_SINCE_0_1_0 = {
     ("life", "mortal"): False,
     ("env", "strength_range"): [1.0, 1.0],
+    ("env", "nothing_in_view"): 0.0,
+    ("env", "border"): "torus",
+    ("organism", "taught_by"): "observation",
+    ("organism", "predictor_input"): "used",
     ("evolution", "algorithm"): "ga",
     ("evolution", "lives"): 1,
     ("evolution", "common_worlds"): False,

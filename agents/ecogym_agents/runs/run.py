@@ -121,13 +121,15 @@ class Run:
         ours, theirs = self.provenance["genes"], experiment.plan.genes
         if list(ours.items()) != list(theirs.items()):
             return f"the run's genomes have the genes {ours}, but this organism has {theirs}"
-        before, now = self._shapes(), shapes_in(experiment)
+        before, now = self.shapes, shapes_in(experiment)
         changed = (name for name in ours if name in before and before[name] != now.get(name))
         return next(
             (f"the run's {name} is {before[name]}, but this organism's is {now.get(name)}" for name in changed), None
         )
 
-    def _shapes(self) -> Mapping[str, str]:
+    @property
+    def shapes(self) -> Mapping[str, str]:
+        """Each module's, such as "2-7-2"."""
         try:  # format 1 did not record them
             return self.provenance["shapes"] or shapes_in(self.experiment)
         except InputError:

@@ -104,6 +104,8 @@ class Translator:
             return functools.reduce(functools.partial(self.binary, "&"), equal, len(a) == len(b))
         if symbol == "==" and (a is None or b is None):
             return a is b
+        if symbol == "==" and (kind_of(a) or kind_of(b)) and (isinstance(a, str) or isinstance(b, str)):
+            return False
         if symbol == "+" and type(a) is type(b) is tuple:
             return a + b
         if isinstance(a, (*_RUN_TIME, tuple)) or isinstance(b, (*_RUN_TIME, tuple)):

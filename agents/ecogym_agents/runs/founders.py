@@ -1,0 +1,42 @@
+"""The genomes that an evolution starts from, where it does not start at random."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from ecogym.errors import InputError
+from ecogym_agents.evolution.operators import Genomes, best_first
+from ecogym_agents.evolution.optimiser import as_genomes
+from ecogym_agents.evolution.seeds import Purpose, seed_sequence
+from ecogym_agents.experiments.experiment import Experiment
+from ecogym_agents.runs.run import Run, load
+
+
+def founders_from(start: Any, experiment: Experiment) -> Genomes:
+    """From genomes, or a run's last population. That goes best first if the new one has another size."""
+    settings = experiment.evolution
+    if not isinstance(start, Run | str | os.PathLike):
+        genomes = as_genomes(start if np.ndim(start) != 1 else [start], experiment.genome_size, "start")
+        if len(genomes) > settings.population and settings.algorithm == "ga":
+            raise InputError(f"start has {len(genomes)} genomes, but evolution.population is {settings.population}")
+        return genomes
+    run = load(start)
+    if not run.generations:
+        raise InputError(f"{run.folder} has no generation to start from")
+    genomes = _descendants(run, experiment)
+    return genomes if len(genomes) == settings.population else genomes[best_first(run.fitness)]
+
+
+def _descendants(run: Run, experiment: Experiment) -> Genomes:
+    try:
+        run.check_genes_suit(experiment)
+    except InputError:
+        counts, plan = run.provenance["genes"], experiment.plan
+        genes = dict(zip(counts, np.hsplit(run.population, np.cumsum(list(counts.values()))[:-1]), strict=True))
+        rng = np.random.default_rng(seed_sequence(experiment, Purpose.DESCENT))
+        adapted = plan.organism.descend(genes, run.shapes, rng) or {}
+        if {name: np.shape(values)[-1] for name, values in adapted.items()} != plan.genes:
+            raise
+        return as_genomes(np.hstack([adapted[name] for name in plan.genes]), plan.genome_size, "what descend returned")
+    return run.population
