@@ -7,6 +7,7 @@ from benchmarks import envs, evolution, processes, scaling
 
 ALL = [
     evolution.against_jax,
+    evolution.networks,
     evolution.against_gymnax,
     envs.steps,
     evolution.without_avx512,

@@ -48,6 +48,26 @@ def against_jax(whole_commands=True):
         row(name, *cells)
 
 
+def networks():
+    """Per core, general organisms on the grid, against the better of two ways in JAX."""
+    pin_to_one_core()
+    from benchmarks import jax_peer
+
+    table("Organism", "JAX does", "JAX, ns a cycle", "Ours", "Ratio")
+    cases = [("feedforward", [side, side], episodes) for side, episodes in ((32, 20), (64, 10), (256, 2))]
+    for kind, hidden, episodes in [*cases, ("recurrent", [16], 20), ("plastic", [16], 20)]:
+        settings = {"organism.kind": kind, "organism.hidden": hidden, "life.episodes": episodes}
+        experiment, count = Experiment.load("EcoGrid-v0", settings), 128
+        cycles, alone = experiment.plan.task.cycles, kind == "feedforward"
+        if alone:
+            peers = jax_peer.networks_alone(hidden, count, cycles)
+        else:
+            peers = jax_peer.lives_with_memory(kind, experiment.genome_size, count, episodes)
+        ours, *theirs = seconds(evaluating(experiment, count), *peers, rounds=4) / (count * cycles) * 1e9
+        work = "the network alone" if alone else "the same lives"
+        row(f"`{kind}`, {hidden}", work, f"{min(theirs):,.0f}", f"{ours:,.0f}", f"{min(theirs) / ours:.1f}×")
+
+
 def against_gymnax():
     """Per core, 1,024 lives of the cart-pole example, against gymnax's CartPole on the same genomes."""
     pin_to_one_core()

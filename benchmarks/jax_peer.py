@@ -5,6 +5,8 @@ random numbers drawn once an episode, and the heading carried as a vector. It ta
 favour (food cells may coincide; an episode's last move eats nothing). Run it pinned to one core.
 """
 
+import functools
+import itertools
 import os
 
 os.environ["XLA_FLAGS"] = (
@@ -86,6 +88,33 @@ def forage(g, key):
     return _episodes(episode, (random.uniform(a, (6, n), minval=-1), jnp.zeros(n)), b, 70)[1]
 
 
+def _on_the_grid(think, brain, key, n, episodes):
+    """`think(brain, angle, distance, last reward)` gives the new brain and its two outputs."""
+
+    def cycle(c, _):
+        brain, score, reward, fx, fy, there, x, y, h = c
+        dx, dy = fx - x, fy - y
+        dx, dy = dx - 40 * jnp.floor(dx / 40 + 0.5), dy - 40 * jnp.floor(dy / 40 + 0.5)
+        d2 = jnp.where(there, dx * dx + dy * dy + jnp.arange(10)[:, None] / 64, 800)
+        near = d2.min(0)
+        pick = d2 == near
+        a = ((jnp.arctan2((dy * pick).sum(0), (dx * pick).sum(0)) - h) / (2 * jnp.pi) + 0.5) % 1
+        brain, out = think(brain, a, jnp.sqrt(jnp.floor(near) / 800), reward)
+        h, cells = h + (out[0] - 0.5) * jnp.pi, jnp.round(5 * out[1])
+        x, y = (x + jnp.round(cells * jnp.cos(h))) % 40, (y + jnp.round(cells * jnp.sin(h))) % 40
+        eaten = there & (fx == x) & (fy == y)
+        reward = eaten.sum(0).astype("float32")
+        return (brain, score + reward, reward, fx, fy, there & ~eaten, x, y, h), None
+
+    def episode(c, key):
+        r, middle = random.uniform(key, (21, n)), jnp.full(n, 20.0, "float32")
+        food = jnp.floor(40 * r)
+        start = (*c, jnp.zeros(n), food[:10], food[10:20], jnp.ones((10, n), bool), middle, middle, r[20] * 2 * jnp.pi)
+        return lax.scan(cycle, start, None, 50)[0][:2]
+
+    return _episodes(episode, (brain, jnp.zeros(n)), key, episodes)[1]
+
+
 @jax.jit
 def grid(g, key):
     """grid-autoteaching; g is (37, n)."""
@@ -98,34 +127,87 @@ def grid(g, key):
         hidden = sig(first[:, 0] * a + first[:, 1] * b + first[:, 2])
         return hidden, sig((second[:, :7] * hidden).sum(1) + second[:, 7])
 
-    def cycle(c, _):
-        (first, second), score, fx, fy, there, x, y, h = c
-        dx, dy = fx - x, fy - y
-        dx, dy = dx - 40 * jnp.floor(dx / 40 + 0.5), dy - 40 * jnp.floor(dy / 40 + 0.5)
-        d2 = jnp.where(there, dx * dx + dy * dy + jnp.arange(10)[:, None] / 64, 800)
-        near = d2.min(0)
-        pick = d2 == near
-        a = ((jnp.arctan2((dy * pick).sum(0), (dx * pick).sum(0)) - h) / (2 * jnp.pi) + 0.5) % 1
-        b = jnp.sqrt(jnp.floor(near) / 800)
+    def think(brain, a, b, _):
+        first, second = brain
         hidden, out = forward(first, second, a, b)
         d = 0.15 * (forward(*split(g), a, b)[1] - out) * out * (1 - out)
         back = (d[0] * second[0, :7] + d[1] * second[1, :7]) * hidden * (1 - hidden)
         one = jnp.ones((1, n))
         second = second + d[:, None] * jnp.concatenate([hidden, one])
-        first = first + back[:, None] * jnp.stack([a, b, one[0]])
-        h, cells = h + (out[0] - 0.5) * jnp.pi, jnp.round(5 * out[1])
-        x, y = (x + jnp.round(cells * jnp.cos(h))) % 40, (y + jnp.round(cells * jnp.sin(h))) % 40
-        eaten = there & (fx == x) & (fy == y)
-        return ((first, second), score + eaten.sum(0), fx, fy, there & ~eaten, x, y, h), None
-
-    def episode(c, key):
-        r, middle = random.uniform(key, (21, n)), jnp.full(n, 20.0, "float32")
-        food = jnp.floor(40 * r)
-        start = (*c, food[:10], food[10:20], jnp.ones((10, n), bool), middle, middle, r[20] * 2 * jnp.pi)
-        return lax.scan(cycle, start, None, 50)[0][:2]
+        return (first + back[:, None] * jnp.stack([a, b, one[0]]), second), out
 
     a, b = random.split(key)
-    return _episodes(episode, (split(random.uniform(a, (37, n), minval=-1)), jnp.zeros(n)), b, 100)[1]
+    return _on_the_grid(think, split(random.uniform(a, (37, n), minval=-1)), b, n, 100)
+
+
+def _summed(weights, inputs, unrolled):
+    """Weights are (units, inputs, n). Either form may be the quicker, so the benchmark tries both."""
+    return sum(weights[:, i] * x for i, x in enumerate(inputs)) if unrolled else (weights * inputs).sum(1)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def recurrent(g, key, episodes, unrolled):
+    """The `recurrent` kind on the grid, with 16 hidden units; g is (386, n)."""
+    n = g.shape[1]
+    first, second, one = g[:352].reshape(16, 22, n), g[352:].reshape(2, 17, n), jnp.ones((1, n))
+
+    def think(brain, a, b, reward):
+        hidden, out = brain
+        hidden = jnp.tanh(_summed(first, jnp.concatenate([jnp.stack([a, b, reward]), out, hidden, one]), unrolled))
+        out = sig(_summed(second, jnp.concatenate([hidden, one]), unrolled))
+        return (hidden, out), out
+
+    return _on_the_grid(think, (jnp.zeros((16, n)), jnp.zeros((2, n))), key, n, episodes)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def plastic(g, key, episodes, unrolled):
+    """The `plastic` kind on the grid, with 16 hidden units; g is (656, n). It learns as it acts, a cycle early."""
+    n = g.shape[1]
+    rules, one = (g[:480].reshape(5, 16, 6, n), g[480:650].reshape(5, 2, 17, n)), jnp.ones((1, n))
+
+    def think(brain, a, b, reward):
+        weights, out = brain
+        seen = jnp.concatenate([jnp.stack([a, b, reward]), out, one])
+        hidden = jnp.tanh(_summed(weights[0], seen, unrolled))
+        below = jnp.concatenate([hidden, one])
+        out, m = sig(_summed(weights[1], below, unrolled)), 0.1 * jnp.tanh((g[650:] * seen).sum(0))
+        changed = tuple(
+            jnp.clip(w + m * r[4] * ((r[0] * post[:, None] + r[1]) * pre + r[2] * post[:, None] + r[3]), -10, 10)
+            for w, r, pre, post in zip(weights, rules, (seen, below), (hidden, out), strict=True)
+        )
+        return (changed, out), out
+
+    a, b, c = random.split(key, 3)
+    born = random.uniform(a, (16, 6, n), minval=-1), random.uniform(b, (2, 17, n), minval=-1)
+    return _on_the_grid(think, (born, jnp.zeros((2, n))), c, n, episodes)
+
+
+def networks_alone(hidden, count, cycles):
+    """Functions that run `count` feedforward networks with no world: under `vmap`, and one by one under `lax.map`."""
+    shapes = list(itertools.pairwise([2, *hidden, 2]))
+    draw = functools.partial(random.uniform, random.key(0), minval=-1)
+    population = [(draw((count, units, inputs)), draw((count, units))) for inputs, units in shapes]
+
+    def life(layers):
+        def cycle(x, _):  # the outputs come back as inputs, so that no cycle can be skipped
+            for weights, biases in layers:
+                x = sig(weights @ x + biases)
+            return x, None
+
+        return lax.scan(cycle, jnp.zeros(2), None, cycles)[0]
+
+    ways = jax.jit(jax.vmap(life)), jax.jit(functools.partial(lax.map, life))
+    return [lambda way=way: way(population).block_until_ready() for way in ways]
+
+
+def lives_with_memory(kind, genes, count, episodes):
+    """Functions that live `count` lives of "recurrent" or "plastic" on the grid, each in its own way."""
+    life, genomes = (
+        {"recurrent": recurrent, "plastic": plastic}[kind],
+        random.uniform(random.key(0), (genes, count), minval=-1),
+    )
+    return [lambda way=way: life(genomes, random.key(1), episodes, way).block_until_ready() for way in (False, True)]
 
 
 @jax.jit

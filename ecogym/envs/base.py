@@ -53,7 +53,7 @@ class WorldEnvBase:
 
     def _build(self, world: World) -> None:
         self.world, self._state = world, EnvState(world)
-        self._batch = Batch(Layout(self._state, self._width), self._count)
+        self._batch = Batch(Layout(self._state), self._count, self._width)
         self._ready: Any = None
         self._resetter: Bound | None = None
 

@@ -20,19 +20,19 @@ _CACHE_LINE = 64
 
 
 class Batch:
-    """`count` copies of a record, with their fields at their initial values."""
+    """`count` copies of a record, with their fields at their initial values, in blocks of `width` lanes."""
 
-    def __init__(self, layout: Layout, count: int) -> None:
-        self.layout, self.count = layout, count
-        self.blocks = -(-count // layout.width)
-        size = self.blocks * layout.size * layout.width
+    def __init__(self, layout: Layout, count: int, width: int) -> None:
+        self.layout, self.count, self.width = layout, count, width
+        self.blocks = -(-count // width)
+        size = self.blocks * layout.size * width
         if 4 * size > MAX_BYTES:
             raise InputError(
                 f"{count:,} of these need {4 * size / 2**30:.1f} GiB, but the limit is {MAX_BYTES >> 30} GiB"
             )
         memory = np.empty(size + _CACHE_LINE // 4, np.float32)
         start = -memory.__array_interface__["data"][0] % _CACHE_LINE // 4
-        self.state = memory[start : start + size].reshape(self.blocks, layout.size, layout.width)
+        self.state = memory[start : start + size].reshape(self.blocks, layout.size, width)
         self.state[:] = layout.initial[:, None]
 
     def bind(self, kernel: Kernel) -> Bound:
@@ -45,20 +45,18 @@ class Batch:
     def read(self, *fields: Any) -> NDArray[np.float32]:
         """A copy of these fields' values, side by side: a row for each copy of the record."""
         slots = self.layout.slots(*fields)
-        return (
-            self.state[:, slots].transpose(0, 2, 1).reshape(self.blocks * self.layout.width, len(slots))[: self.count]
-        )
+        return self.state[:, slots].transpose(0, 2, 1).reshape(self.blocks * self.width, len(slots))[: self.count]
 
     def write(self, values: ArrayLike, *fields: Any) -> None:
         """The reverse of `read`. The values are broadcast."""
-        slots, width = self.layout.slots(*fields), self.layout.width
+        slots, width = self.layout.slots(*fields), self.width
         table = np.broadcast_to(np.asarray(values, np.float32), (self.count, len(slots)))
         padded = table[np.minimum(np.arange(self.blocks * width), self.count - 1)]
         self.state[:, slots] = padded.reshape(self.blocks, width, len(slots)).transpose(0, 2, 1)
 
     def snapshot(self, record: Record, index: int = 0) -> Any:
         """One copy of a record within this batch, as plain floats, bools and arrays under the same names."""
-        block, lane = divmod(index, self.layout.width)
+        block, lane = divmod(index, self.width)
         return self._snapshot(record, self.state[block, :, lane].copy(), {})
 
     def _snapshot(self, value: Any, slots: NDArray[np.float32], made: dict[int, Any]) -> Any:

@@ -27,7 +27,7 @@ def features() -> frozenset[str]:
 def lane_width(registers: int) -> int:
     """The lanes in that many vector registers, unless ECOGYM_LANES says otherwise. Results never depend on it."""
     if forced := os.environ.get("ECOGYM_LANES"):
-        if forced not in _WIDTHS and 0:
+        if forced not in _WIDTHS:
             raise InputError(f"ECOGYM_LANES is {forced!r}, but must be one of {', '.join(_WIDTHS)}")
         return int(forced)
     return registers * (16 if "avx512f" in features() else 8 if "avx" in features() else 4)

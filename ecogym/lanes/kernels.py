@@ -59,7 +59,7 @@ class Kernel:
         if config.DISABLE_JIT:
             interpreted = functools.partial(interpreter.run, self.function, self.check, shape, tables)
             return Bound(interpreted, state, constants, tables)
-        key = shape, layout.width
+        key = shape, state.shape[-1]
         known = self._compiled.get(key)
         if not (known and known[0].watch.still_holds()):
             # LLVM calls back into Python, where Ctrl-C would be swallowed. So this thread only waits.
@@ -91,7 +91,7 @@ def kernel(*, nogil: bool = False, check: Callable[..., Any] | None = None, **ty
 
 def assigned_fields(function: Callable[[Any, int], Any], record: Record) -> set[Field]:
     """The fields of fixed length that this lane code may write to. Nothing is run, and no machine code is made."""
-    layout = Layout(record, 1)
+    layout = Layout(record)
     shape, constants, _ = layout.described
     assigned = translate(function, None, {}, shape, 1, len(constants)).assigned
     return {field for field, slot in layout.first_slot.items() if slot in assigned and len(field)}

@@ -34,8 +34,8 @@ class Layout:
     lengths are no part of it.
     """
 
-    def __init__(self, record: Record, width: int) -> None:
-        self.record, self.width = record, width
+    def __init__(self, record: Record) -> None:
+        self.record = record
         self.first_slot: dict[Field, int] = {}
         self.size = 0
         for field in sorted(fields_of(record), key=lambda field: field.kind == "resizable"):

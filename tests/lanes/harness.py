@@ -26,7 +26,7 @@ def compute(record, index, seeds):
 def lived(record, inputs, width=4, seeds=None):
     """`record.out` after `compute`, for each row of `inputs`, which go to `record.x` and `record.y`."""
     inputs = np.asarray(inputs, np.float32).reshape(len(inputs), -1)
-    batch = Batch(Layout(record, width or 1), len(inputs))
+    batch = Batch(Layout(record), len(inputs), width or 1)
     batch.write(inputs, *(record.x, record.y)[: inputs.shape[1]])
     with mock.patch.object(numba.config, "DISABLE_JIT", width == INTERPRETED):
         batch.run(compute, np.array(range(len(inputs)) if seeds is None else seeds, np.uint64))

@@ -71,7 +71,7 @@ def test_a_change_in_this_process_is_seen_by_a_layout_made_before_it(expression,
     record = program(
         f"out[0] = {expression}", "self.table, self.list, self.config, self.part = TABLE, LIST, CONFIG, Part()", BEFORE
     )
-    batch = Batch(Layout(record, 4), 1)
+    batch = Batch(Layout(record), 1, 4)
     for expected in (1, 7):
         batch.run(compute, np.empty(0, np.uint64))
         assert batch.read(record.out).item() == expected

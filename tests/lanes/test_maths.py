@@ -156,7 +156,7 @@ class Draws(Record):
 
 def streams_at_1_2_3_4(wanted):
     record = Draws()
-    batch = Batch(Layout(record, 4), len(wanted))
+    batch = Batch(Layout(record), len(wanted), 4)
     batch.state.view(np.uint32)[0, :4] = [[1], [2], [3], [4]]
     batch.write(np.array(wanted)[:, None], record.wanted)
     return record, batch
@@ -185,7 +185,7 @@ def seeding(purpose):
 def test_streams_are_seeded_by_splitmix64():
     published = [6457827717110365317, 3203168211198807973, 9817491932198370423, 4593380528125082431]
     for purpose, expected in ((WORLD, published[:2]), (NEWBORN, published[2:])):
-        batch = Batch(Layout(Stream(), 1), 1)
+        batch = Batch(Layout(Stream()), 1, 1)
         batch.run(seeding(purpose), fold_seeds([1234567]))
         assert batch.state.ravel().view("<u8").tolist() == expected
 
@@ -201,7 +201,7 @@ def test_draws_follow_their_distributions():
 
 
 def test_a_kernel_rejects_arrays_of_another_dtype_or_stride():
-    batch = Batch(Layout(Stream(), 2), 2)
+    batch = Batch(Layout(Stream()), 2, 2)
     for wrong in (np.zeros(1), np.zeros(4, np.uint64)[::2], np.zeros((1, 1), np.uint64)):
         with pytest.raises(TypeError):
             batch.run(seeding(WORLD), wrong)

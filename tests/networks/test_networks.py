@@ -50,7 +50,7 @@ KINDS = [
 def prepared(module):
     """Two copies with the same random weights, of which the first is taught."""
     lesson, rng = Lesson(module), np.random.default_rng(0)
-    batch, weights = Batch(Layout(lesson, 4), 2), rng.uniform(-1, 1, module.weight_count).astype(np.float32)
+    batch, weights = Batch(Layout(lesson), 2, 4), rng.uniform(-1, 1, module.weight_count).astype(np.float32)
     batch.write(weights, *module.weights)
     batch.write([[True], [False]], lesson.taught)
     return lesson, batch, weights, rng.uniform(-1, 1, (3, len(module.input))).astype(np.float32)

@@ -69,6 +69,9 @@ class Plan:
             module.inherited = True
         self.genes = {name: sum(map(len, fields)) for name, fields in parts.genome.items()}
         self.genome_size = sum(self.genes.values())
+        learned = (module.weight_count for module in parts.modules.values() if not module.inherited)
+        self.weight_count = self.genome_size + sum(learned)
+        """All that a cycle reads, more or less."""
         self._has_warned = False
         self.choosers = self._choosers()
         self.ablation = Ablation(ablation, self.organism, parts, self.task.outputs)

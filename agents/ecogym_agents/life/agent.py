@@ -50,9 +50,9 @@ class Agent:
         weights: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         plan = experiment.plan
-        bodies = BodyLayout.of(plan, fused=False, width=1)
+        bodies = BodyLayout.of(plan, fused=False)
         self.experiment, self._body = experiment, bodies.body
-        self._batch = bodies.bear(Newborns.checked(plan, genome, [seed], weights))
+        self._batch = bodies.bear(Newborns.checked(plan, genome, [seed], weights), width=1)
         self._kernel = kernel = self._batch.bind(_attend)
         self._attend, self._state, self._constants = kernel.function, kernel.state, kernel.constants
         self._slots = self._batch.state[0, :, 0]

@@ -18,7 +18,7 @@ from ecogym_agents.life.body import Body
 from ecogym_agents.organisms import Organism
 from ecogym_agents.organisms.parts import named
 
-_layouts: "weakref.WeakKeyDictionary[Plan, dict[tuple[bool, int], BodyLayout]]" = weakref.WeakKeyDictionary()
+_bodies: "weakref.WeakKeyDictionary[Plan, dict[bool, BodyLayout]]" = weakref.WeakKeyDictionary()
 
 
 @kernel(inherited=array("int64"), learned=array("int64"), genomes=array("float32", 2), seeds=array("uint64"))
@@ -40,26 +40,26 @@ def _start_life(body: Body, life: int) -> None:
 
 
 class BodyLayout:
-    """One plan's body, laid out at one width, with or without its world."""
+    """One plan's body, with or without its world. Its slots are the same at every width."""
 
     @classmethod
-    def of(cls, plan: Plan, fused: bool, width: int) -> "BodyLayout":
-        made = _layouts.setdefault(plan, {})
-        if (fused, width) not in made:
-            made[fused, width] = cls(plan, fused, width)
-        return made[fused, width]
+    def of(cls, plan: Plan, fused: bool) -> "BodyLayout":
+        made = _bodies.setdefault(plan, {})
+        if fused not in made:
+            made[fused] = cls(plan, fused)
+        return made[fused]
 
-    def __init__(self, plan: Plan, fused: bool, width: int) -> None:
+    def __init__(self, plan: Plan, fused: bool) -> None:
         self.body = body = Body(plan, plan.env.world if fused else None)
-        self.layout = layout = Layout(body, width)
+        self.layout = layout = Layout(body)
         self.genome = [field for fields in plan.parts.genome.values() for field in fields]
         learned = [field for module in plan.parts.modules.values() if not module.inherited for field in module.weights]
         self._places = layout.slots(*self.genome), layout.slots(*learned)
         self._weights, self._held_genes = plan.parts.weights, plan.ablation.held_genes
         body.protected_slots[:] = layout.slots(*plan.ablation.protected)
 
-    def bear(self, newborns: "Newborns") -> Batch:
-        batch = Batch(self.layout, len(newborns))
+    def bear(self, newborns: "Newborns", width: int) -> Batch:
+        batch = Batch(self.layout, len(newborns), width)
         genomes = newborns.genomes if newborns.genomes.flags.carray else newborns.genomes.copy()
         batch.run(_conceive, *self._places, genomes, newborns.seeds)
         for name, weights in newborns.weights.items():

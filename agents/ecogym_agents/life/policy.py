@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecogym.errors import InputError
+from ecogym.lanes.host import lane_width
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.life.birth import BodyLayout, Newborns
 from ecogym_agents.life.recorder import Recorder
-from ecogym_agents.life.runner import width_for
 from ecogym_agents.life.stepwise import Stepper
 
 
@@ -31,8 +31,8 @@ class Policy:
         """Begin new lives with what the env's `reset` returned, and return their first actions."""
         plan, count = self.experiment.plan, len(self.experiment.plan.env.flatten.many(observations))
         newborns = Newborns.checked(plan, self.genome, range(self.seed, self.seed + count))
-        bodies = BodyLayout.of(plan, False, width_for(count, fused=False))
-        batch = bodies.bear(newborns)
+        bodies = BodyLayout.of(plan, fused=False)
+        batch = bodies.bear(newborns, lane_width(registers=1))
         batch.write(math.inf, bodies.body.last_episode)
         self._recorder = Recorder(batch, None, 0, 0)
         self._stepper = Stepper(bodies.body, batch, self._recorder, plan.env.action_space)

@@ -103,7 +103,7 @@ class Recorder:
     """With no `columns`, only fitness is kept, at no cost to speed."""
 
     def __init__(self, batch: Batch, columns: TraceColumns | None, episodes: int, cycles: int) -> None:
-        totals = np.zeros(batch.blocks * batch.layout.width)  # whole blocks are the quickest to add to
+        totals = np.zeros(batch.blocks * batch.width)  # whole blocks are the quickest to add to
         self.fitness, self.columns = totals[: batch.count], columns
         self.episode_rewards = np.zeros((batch.count if columns else 0, episodes))
         self._tables: list[NDArray[np.float32]] = []

@@ -1,6 +1,7 @@
 """Choose the fastest driver that is true to an experiment, and live a batch of lives with it."""
 
 import contextlib
+import itertools
 import threading
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ from ecogym_agents.parallel.threads import NEVER, share
 
 GENES_AT_ONCE = 4_000_000
 _BLOCKS_AT_ONCE = 8
+_FIRST_CACHE, _SECOND_CACHE = 2**15, 2**19
+"""In bytes, on a modest processor."""
+_LANES_IN_A_CACHE_LINE = 16
 
 
 @dataclass(frozen=True)
@@ -65,26 +69,36 @@ class Runner:
         self.fused = fused and not experience and plan.env.world is not None
         self.alone = not (experience or plan.env.world)
         """Whether each life needs an env of its own, which Python steps."""
-        self.bodies = BodyLayout.of(plan, self.fused, 1 if self.alone else width_for(len(newborns), self.fused))
+        self.bodies = BodyLayout.of(plan, self.fused)
         self.episodes = experience.episodes if experience else plan.life.length
         self.cycles = experience.cycles if experience else plan.task.cycles
         self.columns = None if trace is None else TraceColumns(plan, self.bodies.body, trace, has_world=not experience)
         if self.columns:
             self.columns.check_size(len(newborns), self.cycles)
 
+    def _width(self, lives: int) -> int:
+        """Several vector registers hide a cycle's latency, if there are lives to fill them and cache to hold them."""
+        one, two, four = (lane_width(registers) for registers in (1, 2, 4))
+        if not self.fused or lives <= one:
+            return 1 if self.alone else one
+        each = 4 * self.plan.weight_count
+        if lives > two and four * each <= _FIRST_CACHE:
+            return four
+        return two if two * each <= _SECOND_CACHE else min(max(one, _LANES_IN_A_CACHE_LINE), two)
+
     def live_all(self, workers: int) -> list[Lives]:
         """In this process, a few blocks at a time, so that their state stays small and threads can share them."""
         workers = workers if self.fused else 1  # Python steps the others, and holds the GIL
-        count, layout = len(self.newborns), self.bodies.layout
-        blocks = min(
-            _BLOCKS_AT_ONCE, GENES_AT_ONCE // (layout.width * layout.size), -(-count // (layout.width * workers))
-        )
-        size = 1 if self.alone else layout.width * max(blocks, 1)
-        return share(self.live_part, [slice(start, start + size) for start in range(0, count, size)], workers)
+        count, width = len(self.newborns), self._width(len(self.newborns))
+        most = GENES_AT_ONCE // (width * self.bodies.layout.size)
+        size = 1 if self.alone else width * max(1, min(_BLOCKS_AT_ONCE, most, -(-count // (width * workers))))
+        whole = count - count % width if self._width(count % width) < width else count  # the rest need less padding
+        parts = [slice(start, end) for start, end in itertools.pairwise([*range(0, whole, size), whole, count])]
+        return share(self.live_part, [part for part in parts if part.start < part.stop], workers)
 
     def live_part(self, part: slice, stop: threading.Event = NEVER) -> Lives:
-        newborns, body, env = self.newborns[part], self.bodies.body, self.plan.env
-        batch = self.bodies.bear(newborns)
+        newborns, bodies, env = self.newborns[part], self.bodies, self.plan.env
+        body, batch = bodies.body, bodies.bear(newborns, self._width(len(newborns)))
         recorder = Recorder(batch, self.columns, self.episodes, self.cycles)
         if self.fused:
             live_fused(batch, recorder, self.cycles, stop)
@@ -102,11 +116,5 @@ class Runner:
         if not self.columns:
             return Lives(recorder.fitness, recorder.episode_rewards, {}, np.empty((0, 0), np.float32), {})
         weights = {name: batch.read(*fields) for name, fields in self.plan.parts.weights.items()}
-        genomes = batch.read(*self.bodies.genome)
+        genomes = batch.read(*bodies.genome)
         return Lives(recorder.fitness, recorder.episode_rewards, weights, genomes, recorder.trace())
-
-
-def width_for(lives: int, fused: bool) -> int:
-    """Several registers hide a cycle's latency, if there are lives to fill more than one."""
-    one = lane_width(registers=1)
-    return lane_width(registers=4) if fused and lives > one else one

@@ -64,21 +64,21 @@ class Hebbian(Network):
         self.modulation = modulation
         if self.status == "intact":
             for layer, rules in zip(self.layers, self.rules, strict=True):
-                self._change_layer(layer, rules)
+                self._change_layer(layer, rules, self.modulation)
 
-    def _change_layer(self, layer: Layer, rules: Row) -> None:
-        inputs, stride = layer.below.activation, len(layer.weights) // len(layer.activation)
-        sources = len(inputs) + len(layer.context)
+    def _change_layer(self, layer: Layer, rules: Row, modulation: float) -> None:
+        inputs, weights = layer.below.activation, layer.weights
         for unit, post in enumerate(layer.activation):
+            first = unit * layer.stride
             for i, pre in enumerate(inputs):
-                self._change(layer.weights, rules, unit * stride + i, pre, post)
+                self._change(weights, rules, first + i, pre, post, modulation)
             for i, pre in enumerate(layer.context):
-                self._change(layer.weights, rules, unit * stride + len(inputs) + i, pre, post)
-            if stride > sources:
-                self._change(layer.weights, rules, unit * stride + sources, 1.0, post)
+                self._change(weights, rules, first + len(inputs) + i, pre, post, modulation)
+            if layer.stride > layer.sources:
+                self._change(weights, rules, first + layer.sources, 1.0, post, modulation)
 
-    def _change(self, weights: Row, rules: Row, synapse: int, pre: float, post: float) -> None:
+    def _change(self, weights: Row, rules: Row, synapse: int, pre: float, post: float, modulation: float) -> None:
         at = GENES_PER_SYNAPSE * synapse
         a, b, c, d, rate = rules[at], rules[at + 1], rules[at + 2], rules[at + 3], rules[at + 4]
-        weight = fma(self.modulation * rate, fma(fma(a, post, b), pre, fma(c, post, d)), weights[synapse])
+        weight = fma(modulation * rate, fma(fma(a, post, b), pre, fma(c, post, d)), weights[synapse])
         weights[synapse] = weight if self.limit is None else max(min(weight, self.limit), -self.limit)

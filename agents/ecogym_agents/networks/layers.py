@@ -5,6 +5,10 @@ Backpropagation follows Rumelhart, Hinton and Williams (1986), and context units
 
 from ecogym.lanes import Record, Row, fill, fma, logistic, row
 
+_LONG_SUM = 16
+"""Each term of a sum waits for the last, so from this many up, four units are summed side by side."""
+_NOTHING: tuple[float, ...] = ()
+
 
 class Inputs(Record):
     """The bottom of a network."""
@@ -57,26 +61,50 @@ class Layer(Record):
                 return activation > 0
         return 1.0
 
+    @property
+    def sources(self) -> int:
+        """The units that feed each of this layer's."""
+        return len(self.below.activation) + len(self.context)
+
+    @property
+    def stride(self) -> int:
+        """The weights of each unit."""
+        return len(self.weights) // len(self.activation)
+
     def propagate(self) -> None:
         self.below.propagate()
-        inputs, context, weights = self.below.activation, self.context, self.weights
-        stride, sources = len(weights) // len(self.activation), len(inputs) + len(context)
-        if len(context):
-            fill(context, self.activation)
-        for unit in range(len(self.activation)):
-            net = weights[unit * stride + sources] if stride > sources else 0.0
-            for i in range(len(inputs)):
-                net = fma(weights[unit * stride + i], inputs[i], net)
-            for i in range(len(context)):
-                net = fma(weights[unit * stride + len(inputs) + i], context[i], net)
+        if len(self.context):
+            fill(self.context, self.activation)
+        units = len(self.activation)
+        groups = units // 4 if self.sources >= _LONG_SUM else 0
+        for group in range(groups):
+            self._activate((4 * group, 4 * group + 1, 4 * group + 2, 4 * group + 3))
+        for unit in range(4 * groups, units):
+            self._activate((unit,))
+
+    def _activate(self, units: tuple[int, ...]) -> None:
+        inputs, nets = self.below.activation, _NOTHING
+        for unit in units:
+            nets += (self.weights[unit * self.stride + self.sources] if self.stride > self.sources else 0.0,)
+        for i in range(len(inputs)):
+            nets = self._add(nets, units, i, inputs[i])
+        for i in range(len(self.context)):
+            nets = self._add(nets, units, len(inputs) + i, self.context[i])
+        for unit, net in zip(units, nets, strict=True):
             if len(self.net):
                 self.net[unit] = net
             self.activation[unit] = self.squash(net)
 
+    def _add(self, nets: tuple[float, ...], units: tuple[int, ...], source: int, x: float) -> tuple[float, ...]:
+        more = _NOTHING
+        for unit, net in zip(units, nets, strict=True):
+            more += (fma(self.weights[unit * self.stride + source], x, net),)
+        return more
+
     def backpropagate(self) -> None:
         """The context counts as more inputs, so no error goes back in time."""
         inputs, context, weights = self.below.activation, self.context, self.weights
-        stride, sources = len(weights) // len(self.activation), len(inputs) + len(context)
+        stride, sources = self.stride, self.sources
         for i in range(len(inputs)):
             x, blame = inputs[i], 0.0
             for unit in range(len(self.activation)):
