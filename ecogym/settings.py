@@ -13,7 +13,16 @@ OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str | int
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:
-    """Declare a setting. The limits are pydantic's: `ge`, `gt`, `le` and `lt`."""
+    """Declare a setting, in a subclass of `Settings`.
+
+    Args:
+        default: Its value where none is given.
+        description: One line, with its unit.
+        **limits: Pydantic's `ge`, `gt`, `le` and `lt`.
+
+    Returns:
+        A field, to assign to an annotated name.
+    """
     return Field(default, description=description, **limits)
 
 

@@ -24,10 +24,10 @@ def performed(monkeypatch):
 
     experiments, take_in = [], RunBatch._take_in
 
-    def watching(batch, work, outcome):
-        if work.leg.checkpoint is None:
-            experiments.append(work.job.experiment)
-        return take_in(batch, work, outcome)
+    def watching(batch, task, outcome):
+        if task.segment.checkpoint is None:
+            experiments.append(task.job.experiment)
+        return take_in(batch, task, outcome)
 
     monkeypatch.setattr(RunBatch, "_take_in", watching)
     return experiments
@@ -36,10 +36,10 @@ def performed(monkeypatch):
 @pytest.fixture
 def eager(monkeypatch):
     """Even the smallest job goes to processes."""
-    from ecogym_agents.life import farming
+    from ecogym_agents.life import multiprocess
     from ecogym_agents.parallel import processes
 
     monkeypatch.setattr(processes, "START_SECONDS", 0)
-    monkeypatch.setattr(farming, "_LEAST_CALL", 1e-9)
+    monkeypatch.setattr(multiprocess, "_LEAST_CALL", 1e-9)
     yield
     processes.stop()

@@ -59,6 +59,8 @@ class Forager:
     def __init__(self, experiment, genome, born):
         self.kind, genome = experiment.organism["kind"], genome.astype(float)
         self.sighted = experiment.organism.get("sighted_episodes", 0)
+        self.taught_by = experiment.organism.get("taught_by")
+        self.predicts_from_x = experiment.organism.get("predictor_input") == "observation"
         inputs = 2 if self.kind == "autonomous" else 1
         self.motor = Net(genome[: 2 * inputs + 2], (inputs, 2, 1), False)
         if self.kind in ("judging", "autonomous"):
@@ -83,12 +85,14 @@ class Forager:
             }
             u = p if imagines[self.kind]() else x
             o = self.motor(u)[0]
-        self.p, self.first = self.learner(u, 0.2 + 0.6 * o)[0], False
+        self.p, self.first = self.learner(x if self.predicts_from_x else u, 0.2 + 0.6 * o)[0], False
         return [2 * o - 1]
 
     def learn(self, observation, info):
+        if self.taught_by == "sighted" and info["blind"]:
+            return
         if not self.sighted or self.episodes <= self.sighted:
-            self.learner.learn(observation, 0.5)
+            self.learner.learn(info["clear_observation"] if self.taught_by == "clear" else observation, 0.5)
 
 
 class Pupil:
@@ -112,6 +116,8 @@ class Thrower:
     def __init__(self, experiment, genome, born):
         self.motor, self.link, self.trials = Net(genome[:9], (2, 2, 1), True), genome[9:], 0
         self.practice = experiment.organism.get("practice", np.inf)
+        if self.practice == "evolved":
+            self.practice = sigmoid(genome[10]) * experiment.life.length * 50
         self.learner = Net(born.get("predictor", np.zeros(11)), (3, 2, 1), True)
 
     def start_episode(self):

@@ -197,3 +197,13 @@ def test_learning_to_predict_changes_eating_during_life_and_nothing_else_does():
 
 def test_pycma_finds_good_foragers():
     assert example("with_pycma", 30) > 70 and load("runs/pycma").generations == 30
+
+
+def test_in_stone_throwing_a_learner_and_its_teacher_are_scored_apart():
+    ((learner, teacher, thrown),) = example("teaching_without_choosing", 20, 1)
+    assert learner != teacher and -440 < learner < 1344 and 0 < thrown <= 1
+
+
+def test_a_learned_model_of_the_arm_copes_better_with_a_weaker_one():
+    found = example("learned_or_evolved", 60, 1)
+    assert found["learned"][0.5] > found["evolved"][0.5] + 200 and found["evolved"][1.0] > 700

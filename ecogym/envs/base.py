@@ -36,7 +36,7 @@ class WorldEnvBase:
     render_mode: str | None
     metadata: dict[str, Any]
 
-    def _host(
+    def _set_up(
         self, world: str | type[World], settings: dict[str, Any], render_mode: str | None, count: int, width: int
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
@@ -141,10 +141,8 @@ class WorldEnvBase:
         if settings == old_world.settings:
             return
         world = type(old_world).build(settings)
-        if (observation_space_of(world), action_space_of(world)) != (
-            old_state.observation_space,
-            old_state.action_space,
-        ):
+        old_spaces = old_state.observation_space, old_state.action_space
+        if (observation_space_of(world), action_space_of(world)) != old_spaces:
             raise InputError(f"{name} = {value!r} would change the env's spaces; make a new env instead")
         self._build(world)
         afresh = name in old_world.structural or self._batch.layout.initial.tobytes() != old.layout.initial.tobytes()

@@ -26,7 +26,7 @@ class WorldEnv(WorldEnvBase, gym.Env):
     metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012 (gym.make reads it from the class)
 
     def __init__(self, world: str | type[World], render_mode: str | None = None, **settings: Any) -> None:
-        self._host(world, settings, render_mode, count=1, width=1)
+        self._set_up(world, settings, render_mode, count=1, width=1)
         self.observation_space, self.action_space = self._state.observation_space, self._state.action_space
         self._seeded_with: np.random.Generator | None = None
 

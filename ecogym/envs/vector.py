@@ -38,12 +38,10 @@ class WorldVectorEnv(WorldEnvBase, VectorEnv):
         if not isinstance(num_envs, int | np.integer) or not 1 <= num_envs <= MAX_ENVS:
             raise InputError(f"num_envs = {num_envs!r}: must be a whole number from 1 to {MAX_ENVS:,}")
         self.num_envs, self.max_episode_steps = int(num_envs), max_episode_steps
-        self._host(world, settings, render_mode, self.num_envs, lane_width(registers=2))
+        self._set_up(world, settings, render_mode, self.num_envs, lane_width(registers=2))
         self.autoreset_mode = autoreset_mode
-        self.single_observation_space, self.single_action_space = (
-            self._state.observation_space,
-            self._state.action_space,
-        )
+        self.single_observation_space = self._state.observation_space
+        self.single_action_space = self._state.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._action_shape = (self.num_envs, *self._state.action_space.shape)

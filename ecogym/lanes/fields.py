@@ -64,7 +64,16 @@ def flag() -> bool:
 
 
 def row(length: int, initial: ArrayLike = 0.0, *, resizable: bool = False) -> Row:
-    """Declare `length` float32s. A fixed length makes faster code; a `resizable` one changes without recompiling."""
+    """Declare a row of float32s.
+
+    Args:
+        length: How many.
+        initial: Their values at birth: one for all, or one for each.
+        resizable: Whether another length can do without compiling again, at a small cost in speed.
+
+    Returns:
+        A field, to assign to an attribute in `__init__`.
+    """
     if not 0 <= length <= MAX_LENGTH or length != int(length):
         raise InputError(f"a row's length must be a whole number from 0 to {MAX_LENGTH:,}, not {length!r}")
     return cast(Row, _declare("resizable" if resizable else "row", int(length), initial))

@@ -12,7 +12,7 @@ from ecogym.errors import InputError
 from ecogym.lanes import Record, Row, clip, number, row
 from ecogym.lanes.fields import MAX_LENGTH
 
-_warned: set[Hashable] = set()
+_warned: dict[Hashable, object] = {}
 
 
 def observation_space_of(world: Any) -> spaces.Box | None:
@@ -107,8 +107,7 @@ class ObservationCheck(Record):
         """If any copy in the batch has noted a stray."""
         if (self.owner, self.bounds) not in _warned:
             position, value = max(batch.read(self.position, self.value).tolist())
-            if position:
-                _warned.add((self.owner, self.bounds))
+            if position and _warned.setdefault((self.owner, self.bounds), mine := object()) is mine:  # one thread wins
                 low, high = self.bounds[int(position) - 1]
                 name = getattr(self.owner, "__name__", self.owner)
                 warnings.warn(

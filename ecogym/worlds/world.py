@@ -77,10 +77,8 @@ class World(Entity[S]):
             raise InputError(
                 f"{name}.observation has {len(world.observation)} numbers, but its space has {space.shape[0]}"
             )
-        for key, field in {
-            "terminated": world.terminated,
-            **{f"info.{key}": field for key, field in vars(world.info).items()},
-        }.items():
+        reported = {f"info.{key}": field for key, field in vars(world.info).items()}
+        for key, field in {"terminated": world.terminated, **reported}.items():
             if getattr(field, "kind", None) not in (("flag",) if key == "terminated" else ("number", "flag")):
                 raise InputError(f"{name}'s {key} must be declared with flag(){' or number()' * (key != 'terminated')}")
         for path, part in walk(world):
@@ -103,5 +101,12 @@ class World(Entity[S]):
         """Set `observation`, and any of `info` that goes with it."""
 
     def act(self, action: Any) -> float:
-        """Carry out an action and return the reward. It is a row within its Box's bounds, or a Discrete's number."""
+        """Carry out an action.
+
+        Args:
+            action: A row within its Box's bounds, or a Discrete's number.
+
+        Returns:
+            The reward.
+        """
         return 0.0

@@ -1,5 +1,4 @@
 import csv
-import json
 import math
 import re
 from pathlib import Path
@@ -9,7 +8,7 @@ import pytest
 from scipy import stats
 
 from ecogym import InputError, RunsFailed
-from ecogym_agents import Experiment, evolve, load, plot, replicate, sweep, watch
+from ecogym_agents import Experiment, evolve, load, plot, sweep
 from ecogym_agents.batches import batch
 from ecogym_agents.runs import folder as run_folder
 from support import cli, contents, refusal, short
@@ -127,7 +126,7 @@ def test_a_folder_that_a_file_browser_has_seen_is_still_empty():
     assert len(sweep(short("stone-reactive"), {"env.levels": [5]}, seeds=1, out="out").table["run"]) == 1
 
 
-def test_a_run_in_many_legs_is_the_same_bytes_and_resumes_from_its_last(monkeypatch, performed):
+def test_a_run_in_many_segments_is_the_same_bytes_and_resumes_from_its_last(monkeypatch, performed):
     def stop_at_the_third(folder, files):
         store(folder, files)
         if load(folder).generations == 3:
@@ -135,62 +134,14 @@ def test_a_run_in_many_legs_is_the_same_bytes_and_resumes_from_its_last(monkeypa
 
     experiment, store = short("stone-reactive", evolution__algorithm="es"), run_folder.store
     sweep(experiment, {"env.levels": [5]}, seeds=1, out="whole")
-    monkeypatch.setattr(batch, "LEG_SECONDS", 0)
-    monkeypatch.setattr(batch, "_FIRST_LEG_SECONDS", 0)
+    monkeypatch.setattr(batch, "SEGMENT_SECONDS", 0)
+    monkeypatch.setattr(batch, "_FIRST_SEGMENT_SECONDS", 0)
     monkeypatch.setattr(batch, "_BYTES_A_SECOND", math.inf)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(run_folder, "store", stop_at_the_third)
         sweep(experiment, {"env.levels": [5]}, seeds=1, out="broken")
     sweep(experiment, {"env.levels": [5]}, seeds=1, out="broken")
     assert len(performed) == 2 and contents("broken") == contents("whole")
-
-
-def test_a_quick_replication_writes_everything_and_judges_only_what_it_ran_enough_for(performed):
-    done = cli("replicate", "--quick", "--no-controls", "--out", "out")
-    claims = json.loads(Path("out/claims.json").read_text())
-    verdicts = {claim["claim"]: claim["verdict"] for claim in claims}
-    assert verdicts["Fig. 2: sighted foragers eat more than those with blind cycles"] == "holds"
-    assert verdicts["Fitness reaches almost 600"] == "contradicted"
-    assert {claim["verdict"] for claim in claims if claim["study"] != "forage"} == {"inconclusive"}
-    assert (
-        len(claims) == 18
-        and len({claim["paper"] for claim in claims}) == 2
-        and "needs 5,000 generations" in done.stdout
-    )
-    report = Path("out/report.html").read_text("utf-8")
-    assert report.count("data:image/svg+xml") == len(list(Path("out/figures").glob("*.png"))) == 11
-    assert not re.search(r'(src|href)="(?!data:|#)', report) and "torus" in report
-    listed = next(row for row in rows("out/runs.csv") if row["condition"] == "blind")
-    final = next(
-        row for row in rows("out/measurements.csv") if (row["condition"], row["measure"]) == ("blind", "final")
-    )
-    assert float(final["value"]) == pytest.approx(load(Path("out", listed["run"])).history["mean"][-6:].mean())
-    assert watch(Path("out", listed["run"]), "clip.gif", episodes=[1], world_only=True).path.exists()
-
-    replicate("grid", quick=True, out="out")
-    assert not performed
-    full = replicate("grid", seeds=1, out="out")
-    assert [run.evolution.generations for run in performed] == [200, 200]
-    assert {claim["shortfall"] for claim in full.claims} == {"needs 10 seeds (ran 1)"}
-
-
-def test_controls_are_evolved_and_reported_beside_their_claims():
-    claims = replicate("forage", quick=True, seeds=1).claims
-    controls = " ".join(control["measure"] for claim in claims for control in claim["controls"])
-    for control in (
-        "constant prediction",
-        "no learning",
-        "step 3",
-        "memoryless expert",
-        "fresh lives",
-        "four sighted",
-        "biases",
-    ):
-        assert control in controls
-
-
-def test_an_unknown_study_gets_a_suggestion():
-    assert "did you mean 'stone'" in refusal("replicate", "stones")
 
 
 def test_a_sweep_reports_each_conditions_mean_and_its_difference_from_the_first_with_intervals():

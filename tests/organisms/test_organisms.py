@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -22,13 +23,28 @@ GENES = {
 TRANSCRIPTIONS = {"forage": reference.Forager, "grid": reference.Pupil, "stone": reference.Thrower}
 
 
+class Uninformative(gym.Wrapper):
+    def reset(self, **keywords):
+        return self.env.reset(**keywords)[0], {}
+
+    def step(self, action):
+        return *self.env.step(action)[:4], {}
+
+
 @pytest.mark.parametrize(("name", "genes"), GENES.items())
 def test_the_genome_has_the_size_that_the_modules_imply(name, genes):
     assert Experiment.load(name).genome_size == genes
 
 
 @pytest.mark.parametrize(
-    ("name", "overrides"), [*((name, {}) for name in GENES), ("forage-mental", {"organism__sighted_episodes": 2})]
+    ("name", "overrides"),
+    [
+        *((name, {}) for name in GENES),
+        ("forage-mental", {"organism__sighted_episodes": 2}),
+        ("forage-judging", {"organism__taught_by": "sighted"}),
+        ("forage-assisted", {"organism__taught_by": "clear", "organism__predictor_input": "observation"}),
+        ("stone-infancy", {"organism__practice": "evolved"}),
+    ],
 )
 def test_a_float64_transcription_agrees_step_by_step(name, overrides):
     experiment = short(name, **overrides)
@@ -78,6 +94,17 @@ def test_the_tracker_beats_the_memoryless_expert_only_with_its_memory_and_predic
 def test_a_life_no_longer_than_practice_is_refused():
     with pytest.raises(ValueError, match="practice = 1500: must be less than the life's 1500 trials"):
         Experiment.load("stone-predictive", {"life.episodes": 30})
+
+
+@pytest.mark.parametrize("practice", [-1, True, "1.500", "evolve"])
+def test_practice_is_a_number_of_trials_or_evolved(practice):
+    with pytest.raises(ValueError, match=r"practice = .*: must be a (whole )?number"):
+        Experiment.load("stone-predictive", {"organism.practice": practice})
+
+
+def test_a_lesson_that_needs_info_is_refused_where_there_is_none():
+    with pytest.raises(ValueError, match="needs info keys clear_observation"):
+        Experiment.load("forage-judging", {"env.wrappers": [Uninformative], "organism.taught_by": "clear"})
 
 
 def test_the_calibrating_thrower_finds_its_strength_and_beats_any_policy_with_no_memory_only_by_learning():

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from ecogym_agents.papers.evidence import difference, level, paired, ratio
 from ecogym_agents.papers.study import Claim
@@ -27,15 +28,26 @@ def test_about_as_good_needs_a_narrow_interval_and_not_merely_no_difference(shar
     assert ratio("a ÷ b", share * (100 + noise * SPREAD), 100 + noise * SPREAD, (0.9, 1.1)).verdict == verdict
 
 
-def test_intervals_match_the_published_critical_values():
-    # At 5%, two-sided: 8 for the signed-rank test with n = 10, and 5 for Mann-Whitney with 6 and 6.
-    values = 2.0 ** np.arange(10)
+def test_a_paired_interval_matches_the_published_critical_value():
+    values = 2.0 ** np.arange(10)  # at 5%, two-sided, it is 8 for the signed-rank test with n = 10
     walsh = sorted((a + b) / 2 for i, a in enumerate(values) for b in values[i:])
     check = level("a", values, (0, math.inf))
     assert (check.low, check.high) == (walsh[8], walsh[-9])
-    a, b = 1000.0 * np.arange(6), values[:6]
-    shifts, check = sorted(x - y for x in a for y in b), difference("a − b", a, b)
-    assert (check.low, check.high) == (shifts[5], shifts[-6])
+
+
+def stalling(rng, count):
+    return np.where(rng.random(count) < 0.4, rng.normal(-30, 3, count), rng.normal(0, 1, count))
+
+
+def test_intervals_cover_the_truth_when_seeds_stall_and_spreads_differ():
+    rng, trials = np.random.default_rng(0), 400
+    truth = np.median(stalling(rng, 10**6) - rng.normal(0, 0.1, 10**6))
+    samples = [(stalling(rng, 10), rng.normal(0, 0.1, 10)) for _ in range(trials)]
+    checks = [difference("a − b", a, b) for a, b in samples]
+    two_errors = 2 * math.sqrt(0.95 * 0.05 / trials)
+    assert 0.95 - two_errors < np.mean([check.low <= truth <= check.high for check in checks]) < 0.995
+    a, b = np.transpose(samples, (1, 0, 2))  # and these samples can tell, since Mann and Whitney's test fails on them
+    assert (stats.mannwhitneyu(a - truth, b, axis=1).pvalue > 0.05).mean() < 0.95 - two_errors
 
 
 def test_one_stalled_seed_does_not_overturn_a_clear_result():
@@ -59,3 +71,4 @@ def test_a_claim_needs_all_its_checks_its_generations_and_its_seeds():
         "contradicted",
     ]
     assert verdict([yes], generations=101) == verdict([no], seeds=11) == "inconclusive"
+    assert Claim("claim", "rule", [no], 101).leaning == "contradicted"

@@ -60,6 +60,22 @@ def test_blind_cycles_come_at_the_set_rate_with_uniform_noise_even_on_the_first_
     assert np.array_equal(observations[~blind, 0], info["clear_observation"][~blind])
 
 
+def test_the_space_widens_to_hold_noise_and_the_reading_for_nothing():
+    envs = gym.make_vec("EcoForage-v0", 2000, food=0, noise_range=[-1, 1], nothing_in_view=0.5)
+    observations, info = envs.reset(seed=0)
+    assert observations in envs.observation_space and observations.min() < -0.95
+    assert set(observations[~info["blind"], 0]) == set(info["clear_observation"]) == {0.5}
+    assert gym.make("EcoForage-v0", nothing_in_view=-0.5).observation_space == gym.spaces.Box(-0.5, 1, (1,))
+    with pytest.raises(ValueError, match="would change the env's spaces"):
+        gym.make("EcoForage-v0").unwrapped.noise_range = (-1, 1)
+
+
+@pytest.mark.parametrize(("nothing", "turns"), [(0.9, [0, -1, 0]), (0.5, [0, 0, 0])])
+def test_the_expert_searches_only_where_it_can_tell_that_nothing_is_in_view(nothing, turns):
+    act = ecogym.expert(gym.make("EcoForage-v0", nothing_in_view=nothing))
+    assert act(np.float32([[0], [0.9], [0.5]])).ravel().tolist() == turns
+
+
 def test_the_expert_follows_its_table():
     act = ecogym.expert(gym.make("EcoForage-v0"))
     assert act(np.float32([[0], [0.1], [0.9], [0.56], [0.8], [0.2]])).ravel() == pytest.approx(

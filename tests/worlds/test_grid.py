@@ -3,15 +3,18 @@ import numpy as np
 import pytest
 
 import ecogym
+from ecogym.rendering.grid import BOARD
 from support import arranged
 
 STAY = [0, -1]
 FARTHEST = 20 * 2**0.5
 
 
-def forager(food, x=20, y=20, heading=0):
+def forager(food, x=20, y=20, heading=0, **settings):
     xs, ys = zip(*food, strict=True)
-    return arranged("EcoGrid-v0", {"x": x, "y": y, "heading": heading, "food_x": xs, "food_y": ys}, food=len(food))
+    return arranged(
+        "EcoGrid-v0", {"x": x, "y": y, "heading": heading, "food_x": xs, "food_y": ys}, food=len(food), **settings
+    )
 
 
 def place(env):
@@ -54,6 +57,34 @@ def test_it_moves_across_the_seam(start, heading, landing):
     env = forager([landing], *start, heading)
     assert env.step([0, 1])[1] == 1
     assert place(env) == landing
+
+
+@pytest.mark.parametrize(
+    ("border", "start", "heading", "landing", "then"),
+    [
+        ("stop", (38, 5), 0, (39, 5), 0),
+        ("turn", (38, 5), 0, (39, 5), -0.5),
+        ("turn", (34, 5), 0, (39, 5), 0),
+        ("turn", (5, 1), -0.125, (9, 0), 0.375),
+    ],
+)
+def test_a_wall_stops_a_move_and_may_reverse_the_heading(border, start, heading, landing, then):
+    env = forager([landing], *start, heading, border=border)
+    assert env.step([0, 1])[1] == 1
+    assert (place(env), env.snapshot().world.heading) == (landing, then)
+
+
+def test_with_walls_sensing_does_not_wrap():
+    assert forager([(39, 39)], 0, 0, border="stop").step(STAY)[0] == pytest.approx([0.625, 1], abs=1e-6)
+    assert forager([(1, 0), (30, 0)], 39, 0, border="stop").step(STAY)[0][1] == pytest.approx(9 / (39 * 2**0.5))
+
+
+@pytest.mark.parametrize("border", ["turn", "stop"])
+def test_the_expert_copes_with_walls_which_are_drawn(border):
+    assert ecogym.score("EcoGrid-v0", "expert", episodes=100, border=border).mean() > 995
+    envs = [gym.make("EcoGrid-v0", render_mode="rgb_array", border=each) for each in ("torus", border)]
+    open_edge, wall = (env.reset(seed=0) and env.render()[BOARD.centery, BOARD.left - 2] for env in envs)
+    assert wall.max() < 80 < open_edge.min()
 
 
 def test_only_the_landing_cell_is_eaten():

@@ -26,6 +26,8 @@ MEASURES = ("seed", "final_mean", "final_best", "champion", "run")
 
 @dataclass(frozen=True)
 class Sweep:
+    """What `sweep` found. In a notebook, it shows as its figure."""
+
     folder: Path
     table: dict[str, list[Any]]
     """Columns with a row for each run, ready for `pandas.DataFrame`: the varied settings, and then `MEASURES`."""
@@ -33,6 +35,7 @@ class Sweep:
     """The same with a row for each condition: its means over seeds and their differences from the first condition's,
     each with the `_low` and `_high` ends of its 95% interval."""
     figure: Chart
+    """A matplotlib figure of final fitness against the first numeric setting."""
 
     def _repr_png_(self) -> bytes:
         return self.figure.content("png")
@@ -48,10 +51,25 @@ def sweep(
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> Sweep:
-    """Evolve each combination of `vary`, such as `{"env.food": [10, 20]}`, with seeds from the experiment's own up.
+    """Evolve every combination of some settings' values, with several seeds each.
 
-    It writes sweep.csv, summary.csv, sweep.png and the run folders, and moves an earlier sweep's tables and plot to
-    earlier/1, earlier/2, ... If any run fails, it writes the rest and raises `RunsFailed`.
+    It writes sweep.csv, summary.csv, sweep.png and the run folders. It reuses or resumes the runs that are there, and
+    moves an earlier sweep's tables and plot to earlier/1, earlier/2 and so on.
+
+    Args:
+        experiment: An `Experiment`, or anything that `Experiment.load` takes.
+        vary: Each setting's values, as in `{"env.food": [10, 20]}`.
+        seeds: Runs of each combination, with seeds from the experiment's own up.
+        out: The folder; by default, one under runs/.
+        workers: Cores to use; by default, all. The result never depends on it.
+        cluster: The address of a Dask scheduler to run on instead.
+        progress: Called with the runs that are done, and the runs in all.
+
+    Returns:
+        The tables and the figure.
+
+    Raises:
+        RunsFailed: If any run failed. The rest are written first.
     """
     base, values = Experiment.load(experiment), _values(vary)
     total = check_size(seeds, math.prod(map(len, values.values())))

@@ -33,12 +33,8 @@ class GeneticAlgorithm(Algorithm):
     """
 
     def __init__(self, experiment: Experiment, toolbox: base.Toolbox | None, founders: Genomes | None) -> None:
-        self.settings, self.genes, self.founders, self.state = (
-            experiment.evolution,
-            experiment.genome_size,
-            founders,
-            {},
-        )
+        self.settings, self.genes, self.founders = experiment.evolution, experiment.genome_size, founders
+        self.state = {}
         self.own = _own_operators(experiment, toolbox) if toolbox else {}
         self.replaced = [f"{alias}={name_of(operator)}" for alias, operator in self.own.items()]
         if founders is not None and "population" in self.own:
@@ -148,8 +144,8 @@ def _own_operators(experiment: Experiment, toolbox: base.Toolbox) -> dict[str, A
         if alias in stock:
             raise InputError(
                 f"evolve does its own evaluation, so it cannot use this toolbox.{alias}; "
-                "make the toolbox from the same "
-                "experiment, wrap the env to change fitness, or use the toolbox in a loop of your own"
+                "make the toolbox from the same experiment, wrap the env to change fitness, "
+                "or use the toolbox in a loop of your own"
             )
         if not any(alias == used or entry is used for operator in own.values() for used in _used_by(operator, entries)):
             raise InputError(f"evolve would not use toolbox.{alias}; {suggest(alias, _OPERATORS)}")

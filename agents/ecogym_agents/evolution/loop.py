@@ -1,9 +1,8 @@
 """One generation after another: ask an optimiser for genomes, live them, and tell it their fitness."""
 
-import logging
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from deap import base
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 
 from ecogym.errors import InputError
 from ecogym_agents.evolution.champion import reaches_target
-from ecogym_agents.evolution.genetic import STATE, GeneticAlgorithm
+from ecogym_agents.evolution.genetic import GeneticAlgorithm
 from ecogym_agents.evolution.operators import Genomes, rankable
 from ecogym_agents.evolution.optimiser import Algorithm, Optimiser, State, UsersOptimiser
 from ecogym_agents.evolution.strategies import CovarianceMatrixAdaptation, MirroredSampling
@@ -19,11 +18,6 @@ from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.experiments.schedule import changes_in
 from ecogym_agents.experiments.sections import OWN_SETTINGS
 from ecogym_agents.life.lives import evaluate_each, in_chunks, live
-
-if TYPE_CHECKING:
-    from ecogym_agents.runs.run import Run
-
-log = logging.getLogger("ecogym")
 
 
 class Generation(NamedTuple):
@@ -58,7 +52,7 @@ class Evolution:
         self._last_change = changes_in(experiment.schedule)[-1]
 
     def generation(self, number: int) -> Generation:
-        rng, genomes, seeds = self._ask(number)
+        rng, genomes, seeds = self.ask(number)
         stage = self.experiment.at(number)
         scores, heritable = self._live(stage, genomes, seeds)
         fitness = scores.mean(axis=1) if scores.shape[1] > 1 else scores[:, 0]
@@ -72,7 +66,8 @@ class Evolution:
         nan_lives = int(np.count_nonzero(scores != scores))
         return Generation(genomes, seeds, fitness, best, parents, self.algorithm.state, nan_lives, bool(reached))
 
-    def _ask(self, number: int) -> tuple[np.random.Generator, Genomes, NDArray[np.uint64]]:
+    def ask(self, number: int) -> tuple[np.random.Generator, Genomes, NDArray[np.uint64]]:
+        """That generation's generator, its genomes, and the seeds of their lives."""
         settings, rng = self.settings, np.random.Generator(np.random.PCG64([number, self.settings.seed, *self.key]))
         genomes = self.algorithm.ask(rng)
         if len(genomes) != settings.population and "evolution.population" in self.experiment.changes:
@@ -95,53 +90,6 @@ class Evolution:
             scores[part, 0] = lives.fitness
             np.copyto(heritable[part], lives.genomes, where=np.isfinite(lives.genomes))
         return scores, heritable
-
-    def resume(self, run: "Run") -> str | None:
-        """Take up where a stored run stopped. If the user's code would not have made that run, say how it differs."""
-        algorithm, last, self.key = self.algorithm, run.generations - 1, run.provenance["key"]
-        if isinstance(algorithm, UsersOptimiser):
-            for number, fitness in enumerate(run.told):
-                if not self._asks_again(number, fitness, run):
-                    return (
-                        f"its optimiser asked for other genomes in generation {number}; pass a new one, "
-                        "made as that was"
-                    )
-        elif isinstance(algorithm, GeneticAlgorithm) and algorithm.own:
-            if last and "earlier_parents" not in run.state:
-                return self._evolves_again(run)
-            algorithm.state = {name: run.state[f"earlier_{name}"] for name in STATE} if last else {}
-            if not self._asks_again(last, run.fitness, run):
-                return (
-                    f"{', '.join(algorithm.replaced)} would not breed its last generation again: one has changed, "
-                    "or keeps state"
-                )
-        algorithm.state = run.state
-        return None
-
-    def _asks_again(self, number: int, fitness: NDArray[np.float64], run: "Run") -> bool:
-        rng, genomes, _ = self._ask(number)
-        if len(genomes) != len(fitness) or not np.array_equal(
-            genomes[rankable(fitness).argmax()], run.champions[number]
-        ):
-            return False
-        parents = self.algorithm.tell(genomes, fitness, rng)
-        return number + 1 < run.generations or _ends_as(run, genomes, parents)
-
-    def _evolves_again(self, run: "Run") -> str | None:
-        """Format 1 did not keep what its last generation was bred from, so the whole run must vouch for operators."""
-        log.info(
-            "Checking this run's operators by evolving its %s generations again, this once.", f"{run.generations:,}"
-        )
-        for number, champion in enumerate(run.champions):
-            generation = self.generation(number)
-            if not np.array_equal(generation.genomes[generation.best], champion):
-                return f"its operators would not breed generation {number} again"
-        same = _ends_as(run, generation.genomes, generation.parents)
-        return None if same else "its operators would not breed its last generation again"
-
-
-def _ends_as(run: "Run", genomes: Genomes, parents: NDArray[np.intp]) -> bool:
-    return np.array_equal(genomes, run.population) and np.array_equal(parents, run.parents)
 
 
 def _algorithm(

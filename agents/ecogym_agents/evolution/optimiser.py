@@ -3,7 +3,7 @@
 import contextlib
 import random
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -35,6 +35,10 @@ class Algorithm:
     """
 
     state: State
+    name: str | None = None
+    """Of the user's optimiser, if it is one."""
+    replaced: Sequence[str] = ()
+    """The user's own DEAP operators, as "select=module:name"."""
 
     def ask(self, rng: np.random.Generator) -> Genomes:
         raise NotImplementedError

@@ -32,10 +32,17 @@ class Individual(list[float]):
 
 
 def make_toolbox(experiment: Experiment, workers: int | None = None) -> base.Toolbox:
-    """The experiment's operators, to change and pass to `evolve`, or to use with DEAP's own algorithms.
+    """An experiment's operators, to change and pass to `evolve`, or to use with DEAP's own algorithms.
 
-    It has `population`, `evaluate`, `select` and `mutate`, and a `map` that evaluates many individuals in one call.
-    Like DEAP's own operators, these draw from the global `random` when called directly.
+    Like DEAP's own, they draw from the global `random` when called directly.
+
+    Args:
+        experiment: Gives the genome's size, the lives, and the settings of selection and mutation.
+        workers: Cores to use; by default, all.
+
+    Returns:
+        A toolbox with `population`, `evaluate`, `select` and `mutate`, and a `map` that evaluates many individuals in
+        one call.
     """
     toolbox = base.Toolbox()
     toolbox.register("population", _population, experiment, n=experiment.evolution.population)

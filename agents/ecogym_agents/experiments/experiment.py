@@ -43,11 +43,14 @@ DEFAULTS: Tables = {
 
 
 class Experiment:
-    """Make one with `Experiment.load`, and a variant with `replace`. It does not change afterwards.
+    """An env, an organism, a life and an evolution. It never changes: `load` makes one, and `replace` a variant.
 
-    `env`, `organism` and `schedule` are read-only dicts; `life`, `evolution` and `ablation` have their settings as
-    attributes. `folder` is where users' modules are looked for, and `changes` holds the overrides that made a
-    difference.
+    Attributes:
+        name: Its built-in name, its Gymnasium id, or its file's.
+        folder: Where users' modules are looked for.
+        env: The `[env]` section, as a read-only dict. So are `organism` and `schedule`.
+        life: The `[life]` section, with its settings as attributes. So are `evolution` and `ablation`.
+        changes: The overrides that made a difference.
     """
 
     name: str
@@ -81,12 +84,22 @@ class Experiment:
     def load(
         cls, source: "str | os.PathLike[str] | Experiment", overrides: Mapping[str, Any] | None = None
     ) -> "Experiment":
-        """A built-in experiment, a Gymnasium id or a TOML file, with overrides such as `{"life.episodes": 20}`.
+        """Make an experiment, and check it.
 
-        From Python, `organism.kind` may be a class and `env.wrappers` may hold any callables.
+        Args:
+            source: A built-in name, a Gymnasium id, a TOML file or another experiment.
+            overrides: Settings to change, as in `{"life.episodes": 20}`. `organism.kind` may be a class, and
+                `env.wrappers` may hold any callables.
 
-        >>> Experiment.load("forage-autonomous").genome_size
-        14
+        Returns:
+            The experiment, with every default filled in.
+
+        Raises:
+            InputError: If a setting is unknown or cannot be used.
+
+        Examples:
+            >>> Experiment.load("forage-autonomous").genome_size
+            14
         """
         if isinstance(source, Experiment):
             return source.replace(overrides) if overrides else source
@@ -111,7 +124,14 @@ class Experiment:
         return cls._resolve(path.stem, tables, (path.parent / str(code)).resolve(), overrides or {})
 
     def replace(self, overrides: Mapping[str, Any]) -> Self:
-        """This experiment with some settings changed."""
+        """Make a variant.
+
+        Args:
+            overrides: Settings to change, as for `load`.
+
+        Returns:
+            A new experiment.
+        """
         return self._resolve(self.name, self.tables, self.folder, overrides, self.changes)
 
     @classmethod
@@ -146,7 +166,14 @@ class Experiment:
         return experiment
 
     def at(self, generation: int) -> "Experiment":
-        """The experiment with the values that its schedule gives that generation, and no schedule."""
+        """Apply the schedule.
+
+        Args:
+            generation: Counted from 0.
+
+        Returns:
+            The experiment with the values that its schedule gives that generation, and no schedule.
+        """
         if not self.schedule:
             return self
         start, stage = self._starts[bisect.bisect(self._starts, generation) - 1], vars(self).get("_stage")
@@ -170,6 +197,7 @@ class Experiment:
 
     @property
     def genome_size(self) -> int:
+        """The number of genes."""
         return self.plan.genome_size
 
     @property
@@ -179,10 +207,15 @@ class Experiment:
         return {name: slice(end - count, end) for (name, count), end in zip(self.plan.genes.items(), ends, strict=True)}
 
     def matrices(self, genome: ArrayLike) -> dict[str, Any]:
-        """A genome as plain arrays: each gene that is not a weight, and for each module a dict for each layer.
+        """Split a genome into plain arrays.
 
-        That has the `weights` (units × inputs) and any `recurrent` weights and `biases`, if those are inherited; and a
-        `Hebbian`'s `rules` (units × synapses × 5).
+        Args:
+            genome: `genome_size` numbers.
+
+        Returns:
+            By name, each gene that is not a weight, and for each module a dict for each layer. That has the `weights`
+            (units × inputs) and any `recurrent` weights and `biases`, if those are inherited; and a `Hebbian`'s `rules`
+            (units × synapses × 5).
         """
         values = np.array(genome, np.float32)
         if values.shape != (self.genome_size,):
@@ -194,7 +227,14 @@ class Experiment:
         }
 
     def make_env(self, **keywords: Any) -> "gym.Env":
-        """The experiment's env, with its settings and wrappers, and any more keywords for `gym.make`."""
+        """Make the experiment's env, with its settings and wrappers.
+
+        Args:
+            **keywords: More for `gym.make`, such as `render_mode`.
+
+        Returns:
+            A new env.
+        """
         return self.plan.env.make(**keywords)
 
     @property

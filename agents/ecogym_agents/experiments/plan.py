@@ -71,7 +71,7 @@ class Plan:
         self.genome_size = sum(self.genes.values())
         learned = (module.weight_count for module in parts.modules.values() if not module.inherited)
         self.weight_count = self.genome_size + sum(learned)
-        """All that a cycle reads, more or less."""
+        """Genes and learned weights: most of what a cycle reads."""
         self._has_warned = False
         self.choosers = self._choosers()
         self.ablation = Ablation(ablation, self.organism, parts, self.task.outputs)
@@ -126,11 +126,8 @@ class Plan:
                 raise InputError(
                     f"env.{key} lays the world out afresh, so it cannot be scheduled; chain runs with start"
                 )
-        if (stage.env.observation_space, stage.env.action_space, stage.genes) != (
-            self.env.observation_space,
-            self.env.action_space,
-            self.genes,
-        ):
+        theirs, ours = ((plan.env.observation_space, plan.env.action_space, plan.genes) for plan in (stage, self))
+        if theirs != ours:
             raise InputError("the schedule changes the env's spaces or the organism's genes, which must stay the same")
 
     def warn_of_idle_ablation(self) -> None:

@@ -26,8 +26,8 @@ def parse_schedule(table: Mapping[str, Any]) -> dict[str, list[list[Any]]]:
             a < b for a, b in itertools.pairwise([-1, *starts])
         ):
             raise InputError(
-                f"schedule {key} = {steps!r}: must be [generation, value] pairs in rising order, as in [[0, "
-                "0.0], [500, 0.6]]"
+                f"schedule {key} = {steps!r}: must be [generation, value] pairs in rising order, "
+                "as in [[0, 0.0], [500, 0.6]]"
             )
         if steps:
             schedule[key] = [[int(start), value] for start, value in steps]

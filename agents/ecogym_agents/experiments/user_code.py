@@ -28,21 +28,21 @@ def name_of(code: Any) -> str:
     return f"{named.__module__}:{named.__qualname__}"
 
 
-class Carried(str):
+class ResolvedName(str):
     """A name that brings its `code` with it, to a process where looking it up might find other code, or none."""
 
     code: Any
 
     @classmethod
-    def of(cls, name: str, code: Any) -> "Carried":
-        carried = cls(name)
-        carried.code = code
-        return carried
+    def of(cls, name: str, code: Any) -> "ResolvedName":
+        resolved = cls(name)
+        resolved.code = code
+        return resolved
 
 
 def find(name: str, folder: Path | None) -> Any:
     """Import "module" or "module:name", looking in `folder` and in the current folder first."""
-    if isinstance(name, Carried):
+    if isinstance(name, ResolvedName):
         return name.code
     with searching(folder):
         _forget_namesake(name.partition(":")[0], folder)
@@ -56,7 +56,7 @@ def find(name: str, folder: Path | None) -> Any:
 
 def find_spec(env_id: Any, folder: Path | None) -> Any:
     """The spec of a registered env. "module:Id" imports that module first."""
-    if isinstance(env_id, Carried):
+    if isinstance(env_id, ResolvedName):
         return env_id.code
     module, _, name = str(env_id).rpartition(":")
     if module:

@@ -21,9 +21,15 @@ _MOST_DETAILS = 3
 def plot(
     *runs: Source | Iterable[Source], out: str | os.PathLike[str] | None = None, column: str | None = None
 ) -> Chart:
-    """A matplotlib figure of mean and best fitness, or of any one `column` of the history.
+    """Plot fitness over generations. Runs that differ only in their seed share a curve, with a band of ± 1 sd.
 
-    Runs that differ only in their seed share a curve, with a band.
+    Args:
+        *runs: Runs, their folders, or lists of those.
+        out: A .png, .svg or .pdf file to write.
+        column: A column of the history to plot, in place of the mean and best fitness.
+
+    Returns:
+        A matplotlib figure.
     """
     groups = _grouped(
         load(one) for given in runs for one in ([given] if isinstance(given, Run | str | os.PathLike) else given)

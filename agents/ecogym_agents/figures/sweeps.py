@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ecogym_agents.figures.style import COLOURS, Chart, literal
+from ecogym_agents.intervals import estimate
 
 _MOST_IN_LEGEND = 21
 
@@ -20,21 +21,15 @@ def draw_sweep(table: dict[str, list[Any]], varied: list[str], title: str) -> Ch
         label = ", ".join(f"{key.partition('.')[2]} = {table[key][i]}" for key in varied if key != along)
         lines[label][table[along][i] if numeric else literal(table[along][i])].append(fitness)
     chart = Chart((7.5, 4.2 + 0.2 * min(len(lines), _MOST_IN_LEGEND)))
-    axes = chart.panel(along, "Final mean fitness (a dot for each seed)")
+    axes = chart.panel(along, "Final mean fitness: seeds, mean and 95% interval")
     axes.set_title(literal(title), loc="left")
     for (label, points), (dashes, colour) in zip(
         lines.items(), itertools.cycle(itertools.product(("-", "--", ":"), COLOURS))
     ):
         xs = sorted(points) if numeric else list(points)
-        axes.plot(
-            xs,
-            [np.mean(points[x]) for x in xs],
-            color=colour,
-            linestyle=dashes,
-            marker="_",
-            markersize=14,
-            label=literal(label),
-        )
+        mean, low, high = np.array([estimate(np.array(points[x])) for x in xs]).T
+        axes.plot(xs, mean, color=colour, linestyle=dashes, marker="_", markersize=14, label=literal(label))
+        axes.vlines(xs, low, high, color=colour)
         axes.scatter(
             [x for x in xs for _ in points[x]], [y for x in xs for y in points[x]], 12, colour, alpha=0.45, linewidths=0
         )

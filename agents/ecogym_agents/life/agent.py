@@ -35,10 +35,16 @@ def _attend(body: Body, life: int, phase: int, observation: Any, reward: float, 
 
 
 class Agent:
-    """A newborn. In an env reset with the same seed, it lives the life that `evaluate` scores for that seed.
+    """One newborn organism, for a loop of your own.
 
-    Call `start_episode` after each reset, and then `act` and `learn` on every cycle, the last too.
-    `weights` gives some modules, by name, their weights at birth.
+    Call `start_episode` after each reset, and then `act` and `learn` on every cycle, the last too. In an env that is
+    reset with the same seed, it lives the life that `evaluate` scores for that seed.
+
+    Args:
+        experiment: The organism, and the spaces of its env.
+        genome: `experiment.genome_size` numbers.
+        seed: Decides the weights that are random at birth, and the organism's own draws.
+        weights: For some modules, by name, their weights at birth.
     """
 
     def __init__(
@@ -62,16 +68,31 @@ class Agent:
         self._convert = action_converter(plan.env.action_space)
 
     def start_episode(self) -> None:
+        """Forget whatever should not outlast an episode."""
         self._attend(self._state, self._constants, _START, _NOTHING, 0.0, _NOTHING)
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
-        """The action to take, as a member of the env's action space. An output that is NaN raises `LaneCodeError`."""
+        """Choose an action. An output that is NaN raises `LaneCodeError`.
+
+        Args:
+            observation: As the env gave it.
+            info: The env's, if the organism reads any of it.
+
+        Returns:
+            A member of the env's action space.
+        """
         action = np.empty(self._actions, np.float32)
         self._attend(self._state, self._constants, _ACT, self._take_in(observation, info), 0.0, action)
         return self._convert(action) if self._convert else action
 
     def learn(self, observation: Any, reward: Any, info: Mapping[str, Any] | None = None) -> None:
-        """Learn from what the last action brought."""
+        """Learn from what the last action brought.
+
+        Args:
+            observation: What the env's `step` returned.
+            reward: Its reward.
+            info: Its info, if the organism reads any.
+        """
         if type(reward) is not float:
             reward = as_number(reward, "a reward")
         self._attend(self._state, self._constants, _LEARN, self._take_in(observation, info), reward, _NOTHING)
@@ -101,9 +122,13 @@ class Agent:
         return functools.partial(self._slots.take, self._batch.layout.slots(*fields))
 
     def snapshot(self, part: Record | None = None) -> Any:
-        """A copy of the organism's state as plain values, under its own names: `snapshot().predictor.output`.
+        """Copy the organism's state.
 
-        `part` is one record of `experiment.plan.organism`, such as a module, to copy alone.
+        Args:
+            part: One record of `experiment.plan.organism`, such as a module, to copy alone.
+
+        Returns:
+            Plain values under the organism's own names, as in `snapshot().predictor.output`.
         """
         return self._batch.snapshot(part or self._body.organism)
 

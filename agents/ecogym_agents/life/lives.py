@@ -10,7 +10,7 @@ from ecogym.errors import InputError
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.experiments.sections import MAX_LIVES
 from ecogym_agents.life.birth import Newborns
-from ecogym_agents.life.farming import live_on_processes
+from ecogym_agents.life.multiprocess import live_on_processes
 from ecogym_agents.life.replay import Experience
 from ecogym_agents.life.runner import GENES_AT_ONCE, Lives, Runner, joined
 from ecogym_agents.parallel.cores import worker_count
@@ -19,14 +19,22 @@ from ecogym_agents.parallel.cores import worker_count
 def evaluate(
     experiment: Experiment, genomes: ArrayLike, seeds: Any, workers: int | None = None, *, fused: bool = True
 ) -> NDArray[np.float64]:
-    """The fitness of one life for each seed. `genomes` has a row for each seed, or is one genome for them all.
+    """Score one life for each seed.
 
-    The result never depends on `workers`, which is all cores by default, nor on `fused=False`, which steps even
-    one of our own worlds through Gymnasium.
+    Args:
+        experiment: The env, the organism and the length of a life.
+        genomes: A row for each seed, or one genome for them all.
+        seeds: Whole numbers. Each decides a life's worlds, and the weights that are random at birth.
+        workers: Cores to use; by default, all. The result never depends on it.
+        fused: False steps even one of ecogym's worlds through Gymnasium, with the same result.
 
-    >>> experiment = Experiment.load("forage-blind")
-    >>> evaluate(experiment, np.zeros(experiment.genome_size), seeds=range(3)).shape
-    (3,)
+    Returns:
+        Each life's fitness: its total reward after infancy.
+
+    Examples:
+        >>> experiment = Experiment.load("forage-blind")
+        >>> evaluate(experiment, np.zeros(experiment.genome_size), seeds=range(3)).shape
+        (3,)
     """
     parts = _live(experiment, genomes, seeds, workers, fused=fused)
     return parts[0].fitness if len(parts) == 1 else np.concatenate([np.empty(0), *(part.fitness for part in parts)])
@@ -63,9 +71,19 @@ def live(
     trace: bool | Collection[str] = False,
     fused: bool = True,
 ) -> Lives:
-    """The lives that `evaluate` scores, with each episode's reward, the weights at the end, and a trace if asked.
+    """Live the lives that `evaluate` scores, and keep more of them.
 
-    `weights` gives some modules, by name, their weights at birth. `trace` is True, or the names to record.
+    Args:
+        experiment: The env, the organism and the length of a life.
+        genomes: A row for each seed, or one genome for them all.
+        seeds: A whole number for each life.
+        workers: Cores to use; by default, all.
+        weights: For some modules, by name, their weights at birth: a row for each life, or one for all.
+        trace: The names to record on every cycle, or True for the usual ones.
+        fused: As for `evaluate`.
+
+    Returns:
+        Their fitness, each episode's reward, the weights at the end of life, and the trace.
     """
     return joined(_live(experiment, genomes, seeds, workers, weights, trace or False, fused))
 
@@ -79,9 +97,18 @@ def rehearse(
     weights: Mapping[str, ArrayLike] | None = None,
     trace: bool | Collection[str] = False,
 ) -> Lives:
-    """Like `live`, but the organisms act and learn on recorded experience, which their actions do not change.
+    """Let organisms act and learn on recorded experience, which their actions do not change.
 
-    `recording` is a trace, or as little as `{"observation": array}`. Rewards, and so fitness, are the recorded ones.
+    Args:
+        experiment: The organism, and the spaces of its env.
+        genomes: A row for each seed, or one genome for them all.
+        seeds: A whole number for each life, which decides the weights that are random at birth.
+        recording: A trace, or as little as `{"observation": array}`.
+        weights: As for `live`.
+        trace: As for `live`.
+
+    Returns:
+        What `live` does. The rewards, and so the fitness, are the recorded ones.
     """
     return joined(_live(experiment, genomes, seeds, 1, weights, trace or False, recording=recording))
 

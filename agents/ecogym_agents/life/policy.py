@@ -16,10 +16,15 @@ from ecogym_agents.life.stepwise import Stepper
 
 
 class Policy:
-    """An organism for each env of a vector env that resets on the next step, as `gym.make_vec`'s do by default.
+    """One genome as a policy for `ecogym.score`, or for a vector env that resets on the next step, as most do.
 
-    Each remembers and learns by itself. In envs reset with the same `seed`, they live the lives that `evaluate` scores
-    for seeds from that one up. They never die. `ecogym.score` takes a `Policy` too.
+    Each env gets an organism of its own, which remembers and learns by itself, and never dies.
+
+    Args:
+        experiment: The organism, and the spaces of its env.
+        genome: `experiment.genome_size` numbers.
+        seed: The first organism's. In envs reset with the same one, they live the lives that `evaluate` scores for
+            seeds from that one up.
     """
 
     def __init__(self, experiment: Experiment, genome: ArrayLike, seed: int = 0) -> None:
@@ -28,7 +33,15 @@ class Policy:
         self._stepper: Stepper | None = None
 
     def reset(self, observations: Any, info: Mapping[str, Any]) -> Any:
-        """Begin new lives with what the env's `reset` returned, and return their first actions."""
+        """Begin new lives.
+
+        Args:
+            observations: What the env's `reset` returned.
+            info: Its info.
+
+        Returns:
+            The first action for each env.
+        """
         plan, count = self.experiment.plan, len(self.experiment.plan.env.flatten.many(observations))
         newborns = Newborns.checked(plan, self.genome, range(self.seed, self.seed + count))
         bodies = BodyLayout.of(plan, fused=False)
@@ -46,7 +59,11 @@ class Policy:
         truncated: ArrayLike,
         info: Mapping[str, Any],
     ) -> Any:
-        """Learn from what the env's `step` returned, and return the next actions."""
+        """Learn from the five values that the env's `step` returned.
+
+        Returns:
+            The next action for each env.
+        """
         if self._stepper is None:
             raise InputError("call the policy's reset before its step")
         if "final_obs" in info:

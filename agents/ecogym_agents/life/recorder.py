@@ -89,9 +89,8 @@ class TraceColumns:
         """What kernels copy before and after each outcome, and what Python must fetch from envs."""
 
     def check_size(self, lives: int, cycles: int) -> None:
-        size = (
-            4 * lives * cycles * sum(len(field) for part in self.parts for fields in part.values() for field in fields)
-        )
+        numbers = sum(len(field) for part in self.parts for fields in part.values() for field in fields)
+        size = 4 * lives * cycles * numbers
         if size > MAX_TRACE_BYTES:
             raise InputError(
                 f"this trace needs {size / 2**30:.1f} GiB, but the limit is {MAX_TRACE_BYTES >> 30} GiB; "
@@ -137,11 +136,8 @@ class Recorder:
             start = 0
             for name, fields in part.items():
                 size = sum(map(len, fields))
-                trace[name] = (
-                    table[..., start]
-                    if fields and fields[0].kind in ("number", "flag")
-                    else table[..., start : start + size]
-                )
+                is_scalar = fields and fields[0].kind in ("number", "flag")
+                trace[name] = table[..., start] if is_scalar else table[..., start : start + size]
                 start += size
         for error, target in self.columns.errors.items():
             if error in trace:

@@ -15,10 +15,8 @@ class Experience:
 
     def __init__(self, plan: Plan, trace: Mapping[str, ArrayLike], lives: int) -> None:
         self.plan = plan
-        for name in (
-            "observation",
-            *(f"{when}.{key}" for key in plan.organism.reads for when in ("info", "next_info")),
-        ):
+        read = [f"{when}.{key}" for key in plan.organism.reads for when in ("info", "next_info")]
+        for name in ("observation", *read):
             if name not in trace:
                 raise InputError(f"this organism needs {name!r} in the recording")
         seen = np.asarray(trace["observation"], np.float32)
@@ -37,9 +35,7 @@ class Experience:
         self.columns = {}
         for name, values in (defaults | dict(trace)).items():
             if name in ("observation", *defaults) or name.startswith(("info.", "next_info.")):
-                shape = (
-                    (lives, cycles, seen.shape[-1]) if name in ("observation", "next_observation") else (lives, cycles)
-                )
+                shape = (lives, cycles, *seen.shape[-1:] * (name in ("observation", "next_observation")))
                 try:
                     self.columns[name] = np.broadcast_to(np.asarray(values, np.float32), shape)
                 except ValueError:

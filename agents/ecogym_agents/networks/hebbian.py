@@ -21,8 +21,17 @@ GENES_PER_SYNAPSE = 5
 class Hebbian(Network):
     """A network whose weights are random at birth. Each synapse's A, B, C, D and rate are genes, in that order.
 
-    `learn` adds modulation × rate × (A × pre × post + B × pre + C × post + D) to each weight, and keeps it within
-    ±`limit`. A bias is a synapse from a unit that is always 1. The other arguments are `Module`'s.
+    `learn` adds modulation × rate × (A × pre × post + B × pre + C × post + D) to each weight. A bias is a synapse from
+    a unit that is always 1.
+
+    Args:
+        *sizes: The inputs, the units in each hidden layer, and the outputs.
+        biases: Whether units have a bias.
+        inherited: True makes the weights at birth genes too.
+        linear: Leave the outputs unsquashed, in place of logistic.
+        activation: Of the hidden units: "logistic", "tanh" or "relu".
+        recurrent: Hidden units also see their own last values, which last an "episode" or a "life".
+        limit: Weights stay within ± this.
     """
 
     def __init__(

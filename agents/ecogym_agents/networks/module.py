@@ -14,13 +14,16 @@ _NO_TARGET = 2.0**127
 
 
 class Module(Network):
-    """A network with the given numbers of inputs, units in each hidden layer, and outputs.
+    """A layered network that is inherited, or learns by backpropagation, or both.
 
-    With no `learning_rate` it is inherited: its weights are genes. With one it is learned: random at birth, and
-    changed by `learn`. With one and `inherited=True` it starts from genes and goes on learning.
-
-    `activation` is that of the hidden units. With `recurrent`, they also see their own last values, which last an
-    "episode" or a "life". The outputs are logistic, or unsquashed with `linear=True`.
+    Args:
+        *sizes: The inputs, the units in each hidden layer, and the outputs.
+        biases: Whether units have a bias.
+        learning_rate: With none, its weights are genes. With one, they are random at birth and changed by `learn`.
+        inherited: True starts a learning module from genes.
+        linear: Leave the outputs unsquashed, in place of logistic.
+        activation: Of the hidden units: "logistic", "tanh" or "relu".
+        recurrent: Hidden units also see their own last values, which last an "episode" or a "life".
     """
 
     def __init__(
@@ -47,7 +50,9 @@ class Module(Network):
     def learn(self, *targets: Numbers | None, rate: float | None = None) -> None:
         """Move the outputs of the last `forward` toward the targets: one step down half the squared error.
 
-        A target of None teaches that output nothing. `rate`, which may be a gene, replaces the `learning_rate`.
+        Args:
+            *targets: Numbers, rows or tuples, as many in all as the outputs. None teaches that output nothing.
+            rate: Replaces the `learning_rate`. It may be a gene.
         """
         self.learn_where(True, *targets, rate=rate)
 

@@ -92,7 +92,14 @@ class Network(Record):
         self.top.net = row(len(self.output))
 
     def forward(self, *inputs: Numbers) -> tuple[float, ...]:
-        """The outputs for these numbers, rows and tuples, taken in order."""
+        """Run the network.
+
+        Args:
+            *inputs: Numbers, rows or tuples, taken in order.
+
+        Returns:
+            The outputs. Later calls leave them as they are.
+        """
         fill(self.input, inputs)
         self.top.propagate()
         if self.level is not None:

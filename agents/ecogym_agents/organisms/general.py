@@ -57,10 +57,8 @@ class Plastic(Organism[PlasticSettings]):
     def __init__(self, settings: PlasticSettings, task: Task) -> None:
         super().__init__(settings, task)
         self.last = LastStep(task.outputs)
-        inputs, activation = (
-            task.observations + task.outputs + 1,
-            settings.activation if settings.hidden else "logistic",
-        )
+        inputs = task.observations + task.outputs + 1
+        activation = settings.activation if settings.hidden else "logistic"
         self.sensory_motor = Hebbian(
             inputs,
             *settings.hidden,

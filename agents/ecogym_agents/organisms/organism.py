@@ -100,8 +100,22 @@ class Organism(Entity[S]):
         """Forget whatever should not outlast an episode."""
 
     def act(self, observation: Row, info: Any) -> Numbers:
-        """Return the outputs, each in [0, 1]. They are stretched over a Box; for a Discrete, the highest is chosen."""
+        """Choose what to do.
+
+        Args:
+            observation: The env's, flattened.
+            info: The keys of the env's info that are in `reads`, as attributes.
+
+        Returns:
+            `task.outputs` numbers in [0, 1]. They are stretched over a Box; for a Discrete, the highest is chosen.
+        """
         raise NotImplementedError("an organism must define act")
 
     def learn(self, observation: Row, reward: float, info: Any) -> None:
-        """Learn from what the last action brought. This follows every action, an episode's last too."""
+        """Learn from what the last action brought. This follows every action, an episode's last too.
+
+        Args:
+            observation: The one that followed.
+            reward: The action's.
+            info: As for `act`.
+        """

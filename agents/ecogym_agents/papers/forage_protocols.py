@@ -28,6 +28,7 @@ def _errors(run: Run) -> list[np.ndarray]:
 
 
 def prediction_error(run: Run) -> Measurements:
+    """In each episode of life."""
     learned, constant = (errors.mean(axis=(0, 2)) for errors in _errors(run))
     episodes = np.arange(1, len(learned) + 1)
     return {
@@ -51,6 +52,7 @@ def error_by_cycle(run: Run) -> Measurements:
 
 
 def judgements(run: Run) -> Measurements:
+    """How often the judge says "different" on a blind cycle, and "same" on a sighted one."""
     trace = _trace(run, "judge.output", "info.blind")
     different, blind = trace["judge.output"][..., 0] > 0.5, trace["info.blind"] == 1
     return {
@@ -62,9 +64,8 @@ def judgements(run: Run) -> Measurements:
 
 
 def gates(run: Run) -> Measurements:
+    """The prediction's share of the two gates."""
     trace = _trace(run, "implementation.output", "info.blind")
-    share, blind = (
-        trace["implementation.output"][..., 1] / trace["implementation.output"].sum(axis=-1),
-        trace["info.blind"] == 1,
-    )
+    openings, blind = trace["implementation.output"], trace["info.blind"] == 1
+    share = openings[..., 1] / openings.sum(axis=-1)
     return {"share_when_blind": share[blind].mean(), "share_when_sighted": share[~blind].mean()}

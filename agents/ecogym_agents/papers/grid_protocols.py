@@ -21,7 +21,7 @@ YOUNG, OLD = slice(None, 5), slice(-5, None)
 """The epochs that are compared."""
 AGES = {"young": 2.5 / EPOCHS, "old": 1 - 2.5 / EPOCHS}
 """The middles of those, as shares of a life."""
-_OVERTAKING_STOPS = 40
+_OVERTAKING_STOPS, _OVERTAKING_REPEATS = 40, 16
 
 
 def stops(generations: int, count: int = STOPS) -> NDArray[np.intp]:
@@ -74,7 +74,7 @@ def learners_and_pupils(run: Run) -> Measurements:
 def _overtaking(run: Run, driven: Experiment) -> float:
     """The generation that best divides those in which the teacher eats more from those in which its learner does."""
     generations = stops(run.generations, _OVERTAKING_STOPS + 1)
-    seeds = fresh_seeds(run, len(generations) * REPEATS // 2).reshape(len(generations), -1)
+    seeds = fresh_seeds(run, len(generations) * _OVERTAKING_REPEATS).reshape(len(generations), -1)
     teacher, learner = (evaluate_each(each, run.champions[generations], seeds) for each in (driven, run.experiment))
     lead_before = np.cumsum([0, *(teacher - learner).mean(axis=1)])
     return float(np.append(generations, run.generations)[lead_before.argmax()])

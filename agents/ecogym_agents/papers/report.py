@@ -73,9 +73,8 @@ def figure_of(value: float | None) -> str:
     """A number to about three digits, as a reader wants it."""
     if value is None or not math.isfinite(value):
         return "–"
-    return (f"{value:,.0f}" if abs(value) >= 100 else f"{value:.2g}" if abs(value) < 0.1 else f"{value:.3g}").replace(
-        "-", "−"
-    )
+    form = ",.0f" if abs(value) >= 100 else ".2g" if abs(value) < 0.1 else ".3g"
+    return format(value, form).replace("-", "−")
 
 
 def _range_in_words(claimed: tuple[float, float]) -> str:
@@ -121,14 +120,14 @@ def write_report(
     charts |= {f"readings-{key}": functools.partial(specification_curve, checks) for key, checks in curves.items()}
     images = {name: _save(draw(), folder / "figures" / name) for name, draw in charts.items()}
     write_atomically(folder / "claims.json", json.dumps(records, indent=2).encode())
-    pages = jinja2.Environment(
+    templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    pages.filters |= {"figure": figure_of, "in_words": _range_in_words, "sketch": _sketch}
-    page = pages.get_template("report.html.jinja").render(
+    templates.filters |= {"figure": figure_of, "in_words": _range_in_words, "sketch": _sketch}
+    page = templates.get_template("report.html.jinja").render(
         findings=ours.values(),
         cells=cells,
         readings=readings,

@@ -79,15 +79,26 @@ class Run:
         return self.reached_target or self.generations == experiment.evolution.generations
 
     def policy(self, seed: int = 0) -> "Policy":
-        """The champion, as a policy for a vector env or `ecogym.score`."""
+        """Take the champion away.
+
+        Args:
+            seed: The first organism's.
+
+        Returns:
+            A policy for a vector env or `ecogym.score`.
+        """
         from ecogym_agents.life.policy import Policy
 
         return Policy(self.variant(), self.champion, seed)
 
     def variant(self, overrides: dict[str, Any] | None = None) -> Experiment:
-        """The run's experiment with some settings changed, checked to suit the run's genomes.
+        """Change some of the run's settings, and check that its genomes still suit.
 
-        A scheduled setting has its value of the run's last generation, unless it is among the overrides.
+        Args:
+            overrides: As for `Experiment.load`.
+
+        Returns:
+            The experiment. A scheduled setting has its value of the run's last generation, unless it is overridden.
         """
         overrides, schedule = overrides or {}, self.experiment.schedule
         implied: dict[str, Any] = {f"schedule.{key}": [] for key in flatten(overrides) if key in schedule}
@@ -216,7 +227,14 @@ class Run:
 
 
 def load(folder: "str | os.PathLike[str] | Run") -> Run:
-    """The run in a folder. This imports none of the code that its experiment names."""
+    """Open a stored run. This imports none of the code that its experiment names.
+
+    Args:
+        folder: A run folder of any release.
+
+    Returns:
+        The run, as far as it had got.
+    """
     if isinstance(folder, Run):
         return folder
     path = Path(folder).expanduser()

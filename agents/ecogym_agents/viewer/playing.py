@@ -25,7 +25,16 @@ _ARROWS = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
 
 
 def play(env_id: str, seed: int = 0, settings: dict[str, Any] | None = None) -> dict[str, float]:
-    """Play a world in a window until it is closed. Return your total reward, and the expert's in the same episodes."""
+    """Play a world at the keyboard, until its window is closed.
+
+    Args:
+        env_id: A registered world.
+        seed: The first episode's.
+        settings: The world's.
+
+    Returns:
+        The total reward of "you" and, if the world has one, of its "expert" in the same episodes.
+    """
     game = Game(env_id, seed, settings or {})
     with contextlib.closing(Window(f"ecogym: {env_id}", SIZE, "playing needs one")) as window:
         for keys in window.until_quit(game.frame, FPS):

@@ -44,11 +44,20 @@ def watch(
     episodes: Iterable[int] | None = None,
     world_only: bool = False,
 ) -> recording.Recording | None:
-    """Open a window on the champion's life or, with `record`, write a .gif or .mp4, which needs no display.
+    """Show an organism's life beside its brain, in a window or in a recording.
 
-    `generation` chooses that generation's best scorer instead, and `genome` any organism, for which an experiment
-    will do in place of a run. `episodes` are those to record, counted from 1: by default,
-    the start of the first and of the last two. `world_only` leaves the brain and the charts out.
+    Args:
+        run: A run or its folder. With `genome`, an experiment will do.
+        record: A .gif or .mp4 to write in place of a window. It needs no display.
+        genome: An organism to show in place of the champion.
+        generation: Show that generation's best scorer in place of the champion.
+        seed: Which life to show.
+        overrides: Settings to change, as for `Experiment.load`.
+        episodes: Those to record, counted from 1. By default, the start of the first and of the last two.
+        world_only: Record the world without the brain and the charts.
+
+    Returns:
+        The recording, which plays inline in a notebook; or None after a window.
     """
     if record is None and (episodes is not None or world_only):
         raise InputError("choosing episodes, or the world only, is for recordings; give a file to record to")

@@ -6,7 +6,7 @@ from ecogym.lanes.compiler import bytecode, objects, sequences
 from ecogym.lanes.compiler.arithmetic import unary
 from ecogym.lanes.compiler.bytecode import END, NULL, Loop, Position
 from ecogym.lanes.compiler.flow import Flow, State
-from ecogym.lanes.compiler.loops import Findings, Repetition
+from ecogym.lanes.compiler.loops import LoopFacts, Repetition
 from ecogym.lanes.compiler.values import UNSET, Cursor, Dict, Either, Reversed, Zip, bounds_of, is_own
 from ecogym.lanes.fields import MAX_LENGTH
 from ecogym.packages import is_ours
@@ -67,14 +67,14 @@ class Frame:
             t.meter = code.variable("i64")
             code.emit(f"store i64 0, ptr {t.meter}")
         self.place = start, -1, self.rounds
-        findings = t.findings.setdefault(tuple((frame.function, frame.place) for frame in t.frames), Findings())
+        facts = t.facts.setdefault(tuple((frame.function, frame.place) for frame in t.frames), LoopFacts())
         location = (self.function.__code__.co_filename, loop.line) if self.is_users else code.location
         assigned = sorted(loop.assigned & self.parsed.live[start]) + ([len(state) - 1] if cursor else [])
 
         def visit(position: Position, state: State) -> None:
             (self._run_block if position == start else self._visit)(position, state)
 
-        Repetition(self.flow, findings, location, t.meter, endless).compile(visit, start, loop.latch, state, assigned)
+        Repetition(self.flow, facts, location, t.meter, endless).compile(visit, start, loop.latch, state, assigned)
         t.meter = outer_meter
 
     def _write_out(self, start: Position, loop: Loop, state: State) -> None:

@@ -30,7 +30,7 @@ _MOST_ATTEMPTS = 20
 
 
 @dataclass
-class Findings:
+class LoopFacts:
     """What earlier attempts at a loop showed: examples of what comes round in each local, and where lanes leave."""
 
     examples: dict[int, list[Any]] = field(default_factory=dict)
@@ -43,15 +43,15 @@ class Repetition:
     `meter` is the variable that counts work towards `MAX_WORK`, if this loop or one around it has no known end.
     """
 
-    def __init__(self, flow: Flow, findings: Findings, location: Location, meter: str | None, endless: bool) -> None:
-        self.flow, self.code, self.findings, self.location = flow, flow.code, findings, location
+    def __init__(self, flow: Flow, facts: LoopFacts, location: Location, meter: str | None, endless: bool) -> None:
+        self.flow, self.code, self.facts, self.location = flow, flow.code, facts, location
         self.meter, self.endless = meter, endless
         self.variables: dict[Register, str] = {}
 
     def compile(self, visit: Visit, start: Position, latch: Position, state: State, assigned: Iterable[int]) -> None:
         flow, code = self.flow, self.code
         for i in assigned:
-            self.findings.examples.setdefault(i, [_another(state[i])])
+            self.facts.examples.setdefault(i, [_another(state[i])])
         code.cost += COSTLY
         pending, masks, waiting = flow.pending, flow.masks, flow.waiting
         lines, faults, mask, dominators = len(code.lines), len(code.faults), code.mask, code.dominators
@@ -69,8 +69,8 @@ class Repetition:
         entry, label, before = code.gap(), code.name("loop"), code.dominators
         code.emit(f"br label %{label}")
         code.start(label, before)
-        head = tuple(self._carried(entry, [value, *self.findings.examples.get(i, ())]) for i, value in enumerate(state))
-        tokens = {target: Edge(target, stands_for=[]) for target in self.findings.exits}
+        head = tuple(self._carried(entry, [value, *self.facts.examples.get(i, ())]) for i, value in enumerate(state))
+        tokens = {target: Edge(target, stands_for=[]) for target in self.facts.exits}
         if tokens:
             code.mask = self._variable(entry, [code.mask, Register("", "flag", True, NOWHERE)])
         inside = flow.waiting = flow.waiting.union(tokens.values())
@@ -84,8 +84,8 @@ class Repetition:
         misfits = [i for i, value in enumerate(back) if not self._bring_round(head[i], value)]
         if misfits or any(edge.target not in tokens for edge in left):
             for i in misfits:
-                self.findings.examples.setdefault(i, []).append(back[i])
-            self.findings.exits.update(edge.target for edge in left)
+                self.facts.examples.setdefault(i, []).append(back[i])
+            self.facts.exits.update(edge.target for edge in left)
             return False
         for edge in real_edges(left):
             tokens[edge.target].stands_for.append(edge)  # type: ignore[union-attr]

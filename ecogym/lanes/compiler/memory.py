@@ -220,7 +220,7 @@ class Element:
         code = self.code
         if self.offsets is not None:
             return code.compute(_gather(code, self.element, self._pointers()))
-        return code.compute(f"call {code.vector(self.element)} {self._helper(columns.loader)}({self._stretch()})")
+        return code.compute(f"call {code.vector(self.element)} {self._helper(columns.loader)}({self._column()})")
 
     def store_raw(self, values: str) -> None:
         code = self.code
@@ -231,7 +231,7 @@ class Element:
             _scatter(code, self.element, values, self._pointers())
         else:
             code.emit(
-                f"call void {self._helper(columns.storer)}({self._stretch()}, {code.vector(self.element)} {values})"
+                f"call void {self._helper(columns.storer)}({self._column()}, {code.vector(self.element)} {values})"
             )
 
     def _pointers(self) -> str:
@@ -249,7 +249,7 @@ class Element:
             offsets = across if offsets is None else binary(code, "+", offsets, across)
         return code.compute(f"getelementptr i8, ptr {self.pointer}, {code.typed(offsets, 'u32', True)}")
 
-    def _stretch(self) -> str:
+    def _column(self) -> str:
         assert self.across
         return ", ".join([f"ptr {self.pointer}", *(self.code.typed(value, "int", False) for value in self.across)])
 

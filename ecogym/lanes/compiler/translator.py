@@ -13,7 +13,7 @@ from ecogym.lanes.compiler.assembly import Assembly
 from ecogym.lanes.compiler.bytecode import END, Position
 from ecogym.lanes.compiler.flow import Flow, State
 from ecogym.lanes.compiler.frame import Frame
-from ecogym.lanes.compiler.loops import Findings
+from ecogym.lanes.compiler.loops import LoopFacts
 from ecogym.lanes.compiler.values import Compound, Either, Method, Register, describe, is_own, kind_of, same
 from ecogym.lanes.compiler.watch import ABSENT, Watch
 from ecogym.lanes.elementary import ON_OWN
@@ -32,7 +32,7 @@ class Translator:
         self.known_to_be_assigned, self.asked_about = known_to_be_assigned, set[Any]()
         self.frames: list[Frame] = []
         self.imports: dict[int, tuple[Any, Any]] = {}
-        self.findings: dict[Any, Findings] = {}
+        self.facts: dict[Any, LoopFacts] = {}
         self.meter: str | None = None
         self.has_seen_users_code = False
 

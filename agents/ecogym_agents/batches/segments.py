@@ -1,6 +1,6 @@
-"""A run of a batch goes in legs of a few seconds, each from the last one's checkpoint.
+"""A run of a batch goes in segments of a few seconds, each from the last one's checkpoint.
 
-A leg touches no file, so it runs anywhere, and whatever stops a batch loses only the legs in hand.
+A segment touches no file, so it runs anywhere, and whatever stops a batch loses only the segments in hand.
 """
 
 import dataclasses
@@ -15,14 +15,14 @@ from ecogym.errors import InputError
 from ecogym_agents.evolution.operators import Genomes
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.experiments.user_code import explain
-from ecogym_agents.life.parcel import Parcel, unpack
+from ecogym_agents.life.pickling import PickledExperiment, unpack
 from ecogym_agents.parallel.cores import using
 from ecogym_agents.runs import folder as run_folder
 from ecogym_agents.runs.evolving import evolve_until
 from ecogym_agents.runs.run import Run
 
 
-class Leg(NamedTuple):
+class Segment(NamedTuple):
     folder: Path
     measure: Callable[[Run], Any]
     start: Genomes | None
@@ -45,30 +45,34 @@ class Outcome(NamedTuple):
     failure: str | None = None
 
 
-def run_leg(experiment: Experiment | Parcel, leg: Leg, seconds: float, workers: int) -> Outcome:
+def run_segment(experiment: Experiment | PickledExperiment, segment: Segment, seconds: float, workers: int) -> Outcome:
     """Check the stored run, evolve for about `seconds`, and measure the run if it is then finished."""
-    experiment = unpack(experiment) if isinstance(experiment, Parcel) else experiment
+    experiment = unpack(experiment) if isinstance(experiment, PickledExperiment) else experiment
     try:
         with using(workers):
-            return _run(experiment, leg, seconds)
+            return _run(experiment, segment, seconds)
     except Exception as error:
         return Outcome(failure=str(error) if isinstance(error, InputError) else explain(error))
 
 
-def _run(experiment: Experiment, leg: Leg, seconds: float) -> Outcome:
-    stored = None if leg.checkpoint is None else Run.read(io.BytesIO(leg.checkpoint), leg.folder)
-    if stored and not leg.is_trusted and (refusal := _refusal(stored, experiment, leg.start)):
+def _run(experiment: Experiment, segment: Segment, seconds: float) -> Outcome:
+    stored = None if segment.checkpoint is None else Run.read(io.BytesIO(segment.checkpoint), segment.folder)
+    if stored and not segment.is_trusted and (refusal := _refusal(stored, experiment, segment.start)):
         return Outcome(refusal=refusal)
     times = [time.monotonic()]
     if stored and stored.is_finished(experiment):
         run = dataclasses.replace(stored, experiment=experiment)
     else:
-        run = evolve_until(times[0] + seconds, experiment, stored, leg.start, lambda _: times.append(time.monotonic()))
-        run = dataclasses.replace(run, folder=leg.folder)
-    files = run_folder.contents(run) if len(times) > 1 or leg.needs_files else None
+        run = evolve_until(
+            times[0] + seconds, experiment, stored, segment.start, lambda _: times.append(time.monotonic())
+        )
+        run = dataclasses.replace(run, folder=segment.folder)
+    files = run_folder.contents(run) if len(times) > 1 or segment.needs_files else None
     quickest = min((later - earlier for earlier, later in itertools.pairwise(times[1:])), default=0.0)
     finished = run.is_finished(experiment)
-    return Outcome(files, finished, leg.measure(run) if finished else None, quickest * experiment.evolution.generations)
+    return Outcome(
+        files, finished, segment.measure(run) if finished else None, quickest * experiment.evolution.generations
+    )
 
 
 def _refusal(stored: Run, experiment: Experiment, start: Genomes | None) -> str | None:

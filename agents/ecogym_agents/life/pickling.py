@@ -28,18 +28,18 @@ from ecogym.packages import OURS, is_ours
 from ecogym.registration import ENTRY_POINT
 from ecogym_agents.experiments.conversions import as_number
 from ecogym_agents.experiments.experiment import Experiment
-from ecogym_agents.experiments.user_code import Carried, explain, find, searching
+from ecogym_agents.experiments.user_code import ResolvedName, explain, find, searching
 from ecogym_agents.life.agent import Agent
 
 _PROOF_CYCLES, _PROOF_SECONDS = 200, 0.05
 _packing = threading.Lock()
 
 
-class CannotTravel(Exception):
+class NotPortable(Exception):
     """The experiment cannot be had in another process as it is in this one."""
 
 
-class Parcel(NamedTuple):
+class PickledExperiment(NamedTuple):
     code: bytes
     """Classes and functions. They are apart, so that a worker keeps their kernels from one experiment to the next."""
     experiment: bytes
@@ -48,42 +48,44 @@ class Parcel(NamedTuple):
     """A digest of each of a life's first cycles."""
 
 
-def pack(experiment: Experiment, earlier: Parcel | None = None) -> Parcel:
-    """An `earlier` parcel of this experiment saves making the proof again, if nothing in it has changed."""
+def pack(experiment: Experiment, earlier: PickledExperiment | None = None) -> PickledExperiment:
+    """An `earlier` pickling of this experiment saves making the proof again, if nothing in it has changed."""
     try:
         pickler = _Pickler(content := io.BytesIO())
-        pickler.dump(Experiment(experiment.name, _carrying(experiment), experiment.folder, experiment.changes))
+        pickler.dump(Experiment(experiment.name, _with_code(experiment), experiment.folder, experiment.changes))
         with _packing, _users_modules_by_value():
             _CodePickler(code := io.BytesIO()).dump(pickler.code)
     except Exception as error:
-        raise CannotTravel(f"it cannot be sent to another process ({explain(error)})") from error
-    parcel = Parcel(code.getvalue(), content.getvalue(), experiment.folder)
-    if earlier and earlier[:3] == parcel[:3]:
+        raise NotPortable(f"it cannot be sent to another process ({explain(error)})") from error
+    pickled = PickledExperiment(code.getvalue(), content.getvalue(), experiment.folder)
+    if earlier and earlier[:3] == pickled[:3]:
         return earlier
-    return parcel._replace(proof=_proof(experiment))
+    return pickled._replace(proof=_proof(experiment))
 
 
 @functools.lru_cache(maxsize=1)
-def unpack(parcel: Parcel) -> Experiment:
+def unpack(pickled: PickledExperiment) -> Experiment:
     try:
-        with searching(parcel.folder):
-            experiment: Experiment = _Unpickler(parcel).load()
-            if tuple(itertools.islice(_cycles(experiment), len(parcel.proof))) == parcel.proof:
+        with searching(pickled.folder):
+            experiment: Experiment = _Unpickler(pickled).load()
+            if tuple(itertools.islice(_cycles(experiment), len(pickled.proof))) == pickled.proof:
                 return experiment
     except Exception as error:
-        raise CannotTravel(f"it does not work in another process ({explain(error)})") from None
-    raise CannotTravel("its lives differ in another process, as when a package is changed after its import")
+        raise NotPortable(f"it does not work in another process ({explain(error)})") from None
+    raise NotPortable("its lives differ in another process, as when a package is changed after its import")
 
 
-def _carrying(experiment: Experiment) -> dict[str, Any]:
+def _with_code(experiment: Experiment) -> dict[str, Any]:
     """Its tables, with the code that each name stands for."""
 
-    def carried(entry: Any) -> Any:
+    def resolved(entry: Any) -> Any:
         if isinstance(entry, list | tuple):
-            return list(map(carried, entry))
+            return list(map(resolved, entry))
         if isinstance(entry, dict):
-            return entry | {"name": carried(entry["name"])}
-        return Carried.of(entry, find(entry, experiment.folder)) if isinstance(entry, str) and ":" in entry else entry
+            return entry | {"name": resolved(entry["name"])}
+        return (
+            ResolvedName.of(entry, find(entry, experiment.folder)) if isinstance(entry, str) and ":" in entry else entry
+        )
 
     tables, plan = experiment.tables, experiment.plan
     env, organism, spec = tables["env"], tables["organism"], dataclasses.replace(plan.env.spec)
@@ -91,11 +93,11 @@ def _carrying(experiment: Experiment) -> dict[str, Any]:
         spec.kwargs = spec.kwargs | {"world": type(plan.env.inner_world)}
     elif isinstance(spec.entry_point, str):
         spec.entry_point = pkgutil.resolve_name(spec.entry_point)
-    env["id"] = Carried.of(env["id"], spec)
+    env["id"] = ResolvedName.of(env["id"], spec)
     if "wrappers" in env:
-        env["wrappers"] = carried(env["wrappers"])
+        env["wrappers"] = resolved(env["wrappers"])
     if isinstance(organism["kind"], str) and ":" in organism["kind"]:
-        organism["kind"] = Carried.of(organism["kind"], type(plan.organism))
+        organism["kind"] = ResolvedName.of(organism["kind"], type(plan.organism))
     return tables
 
 
@@ -128,9 +130,9 @@ def _in_file(make: Any, arguments: tuple[Any, ...], file: str) -> Any:
 
 
 class _Unpickler(pickle.Unpickler):
-    def __init__(self, parcel: Parcel) -> None:
-        super().__init__(io.BytesIO(parcel.experiment))
-        self.code = _load_code(parcel.code)
+    def __init__(self, pickled: PickledExperiment) -> None:
+        super().__init__(io.BytesIO(pickled.experiment))
+        self.code = _load_code(pickled.code)
 
     def persistent_load(self, index: int) -> Any:
         return self.code[index]

@@ -10,7 +10,7 @@ from ecogym_agents.parallel.dispatch import Dispatcher
 from ecogym_agents.parallel.processes import borrowed_pool, worth_starting
 
 
-class Site:
+class Backend:
     """On this machine `calls` is None until the work ahead repays starting processes."""
 
     def __init__(self, stack: contextlib.ExitStack, workers: int) -> None:
@@ -33,13 +33,13 @@ class Site:
 
 
 @contextlib.contextmanager
-def open_site(workers: int | None, cluster: str | None) -> Iterator[Site]:
+def open_backend(workers: int | None, cluster: str | None) -> Iterator[Backend]:
     if cluster is not None and workers is not None:
         raise InputError(
             "workers counts this machine's cores, so it has no effect with a cluster; give one or the other"
         )
     with contextlib.ExitStack() as stack:
-        site = Site(stack, worker_count(workers) if cluster is None else 1)
+        backend = Backend(stack, worker_count(workers) if cluster is None else 1)
         if cluster is not None:
             try:
                 from ecogym_agents.batches import cluster as dask
@@ -47,6 +47,9 @@ def open_site(workers: int | None, cluster: str | None) -> Iterator[Site]:
                 raise InputError(
                     'a cluster needs an extra: in ecogym\'s folder, run pip install ".[cluster]"'
                 ) from None
-            site.calls, site.capacity = Dispatcher(stack.enter_context(dask.connect(cluster))), dask.MOST_SUBMITTED
-            site.is_cluster = True
-        yield site
+            backend.calls, backend.capacity = (
+                Dispatcher(stack.enter_context(dask.connect(cluster))),
+                dask.MOST_SUBMITTED,
+            )
+            backend.is_cluster = True
+        yield backend

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from ecogym_agents.experiments.experiment import Experiment
 from ecogym_agents.experiments.plan import Plan
 from ecogym_agents.life.birth import Newborns
-from ecogym_agents.life.parcel import CannotTravel, Parcel, pack, unpack
+from ecogym_agents.life.pickling import NotPortable, PickledExperiment, pack, unpack
 from ecogym_agents.life.runner import GENES_AT_ONCE, Lives, Runner, joined
 from ecogym_agents.parallel import processes
 from ecogym_agents.parallel.dispatch import Dispatcher
@@ -21,13 +21,13 @@ _LEAST_CALL, _LEAST_PART = 0.02, 0.002
 
 
 @dataclass
-class _Pace:
+class _Cost:
     """What an experiment's lives have cost lately, since a job is often many small calls."""
 
     recent: deque[float] = field(default_factory=lambda: deque(maxlen=3))
     lives: int = 0
     ended: float = 0.0
-    parcel: Parcel | None = None
+    pickled: PickledExperiment | None = None
     travels: bool = True
 
     @property
@@ -47,37 +47,37 @@ class _Pace:
         return processes.are_running() or processes.worth_starting((self.lives + lives) * self.seconds, workers)
 
 
-_paces: "weakref.WeakKeyDictionary[Plan, _Pace]" = weakref.WeakKeyDictionary()
+_costs: "weakref.WeakKeyDictionary[Plan, _Cost]" = weakref.WeakKeyDictionary()
 
 
 def live_on_processes(experiment: Experiment, runner: Runner, workers: int) -> list[Lives]:
-    pace, count = _paces.setdefault(runner.plan, _Pace()), len(runner.newborns)
+    cost, count = _costs.setdefault(runner.plan, _Cost()), len(runner.newborns)
     parts: list[Lives] = []
     while len(parts) < count:
-        if pace.repays(count - len(parts), workers):
+        if cost.repays(count - len(parts), workers):
             try:
-                pace.parcel = pack(experiment, pace.parcel)
-                return parts + _send(runner, pace, pace.parcel, len(parts), workers)
-            except CannotTravel as reason:
+                cost.pickled = pack(experiment, cost.pickled)
+                return parts + _send(runner, cost, cost.pickled, len(parts), workers)
+            except NotPortable as reason:
                 log.warning("%s stays on one core: %s.", experiment.name, reason)
-                pace.travels = False
+                cost.travels = False
         began = time.monotonic()
         parts.append(runner.live_part(slice(len(parts), len(parts) + 1)))
-        pace.add(time.monotonic() - began, 1)
+        cost.add(time.monotonic() - began, 1)
     return parts
 
 
-def _send(runner: Runner, pace: _Pace, parcel: Parcel, start: int, workers: int) -> list[Lives]:
+def _send(runner: Runner, cost: _Cost, pickled: PickledExperiment, start: int, workers: int) -> list[Lives]:
     """The lives from `start` on. The parts shrink toward the end, so that the workers finish together."""
     count, done = len(runner.newborns), {}
-    least, most = max(1, int(_LEAST_PART / pace.seconds)), max(1, GENES_AT_ONCE // runner.bodies.layout.size)
+    least, most = max(1, int(_LEAST_PART / cost.seconds)), max(1, GENES_AT_ONCE // runner.bodies.layout.size)
     with processes.borrowed_pool(min(workers, count), workers) as pool:
         calls: Dispatcher[slice] = Dispatcher(pool)
         while start < count or calls:
             while start < count and len(calls) < 2 * pool.size:
                 size = min(max((count - start) // (2 * pool.size), least), most, count - start)
                 part, start = slice(start, start + size), start + size
-                calls.submit(part, _live_there, parcel, runner.newborns[part], runner.trace)
+                calls.submit(part, _live_there, pickled, runner.newborns[part], runner.trace)
             for part, outcome in calls.collect():
                 if isinstance(outcome, Exception):
                     raise outcome
@@ -85,14 +85,16 @@ def _send(runner: Runner, pace: _Pace, parcel: Parcel, start: int, workers: int)
                 if lives is None:  # Meet the fault here, where the user can catch it and see its traceback.
                     for life in range(part.start, part.stop):
                         runner.live_part(slice(life, life + 1))
-                    raise CannotTravel("a life that works here failed in another process")
+                    raise NotPortable("a life that works here failed in another process")
                 done[part.start] = lives
-                pace.add(seconds, part.stop - part.start)
+                cost.add(seconds, part.stop - part.start)
     return [done[first] for first in sorted(done)]
 
 
-def _live_there(parcel: Parcel, newborns: Newborns, trace: bool | Collection[str] | None) -> tuple[Lives | None, float]:
-    plan, began = unpack(parcel).plan, time.monotonic()
+def _live_there(
+    pickled: PickledExperiment, newborns: Newborns, trace: bool | Collection[str] | None
+) -> tuple[Lives | None, float]:
+    plan, began = unpack(pickled).plan, time.monotonic()
     try:
         return joined(Runner(plan, newborns, trace).live_all(1)), time.monotonic() - began
     except Exception:
