@@ -7,7 +7,7 @@ from ecogym_agents import Experiment, evaluate, evolve, live
 
 
 def main(generations=600, seeds=6):
-    """For each seed: the champion's reward as a learner and driven by its teacher, and the share of trials it throws."""
+    """For each seed: the champion's reward as a learner and driven by its teacher, and how often it throws."""
     found = []
     for seed in range(seeds):
         settings = {"env.id": "EcoStone-v0", "life.episodes": 70, "evolution.generations": generations}

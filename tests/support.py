@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 import ecogym
 from ecogym.lanes import flag, number
+from ecogym.lanes.streams import fold_seeds
 from ecogym.worlds import Info, Settings, World, setting
 from ecogym_agents import Agent, Experiment
 
@@ -156,8 +157,9 @@ def random_genomes(experiment, count, scale=3):
 def live_by_hand(experiment, genome, seed):
     """The documented loop. Returns the fitness and the agent."""
     env, agent, fitness = experiment.make_env(), Agent(experiment, genome, seed=seed), 0.0
+    first_seed = seed if experiment.plan.env.world else int(fold_seeds([seed])[0])
     for episode in range(experiment.life.length):
-        observation, info = env.reset(seed=None if episode else seed)
+        observation, info = env.reset(seed=None if episode else first_seed)
         agent.start_episode()
         ended = False
         while not ended:

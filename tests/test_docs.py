@@ -1,3 +1,4 @@
+import inspect
 import pkgutil
 import re
 import shlex
@@ -7,6 +8,8 @@ import pytest
 import tomli_w
 import typer
 
+import ecogym
+import ecogym_agents
 from ecogym.worlds.forage import ForageSettings
 from ecogym.worlds.grid import GridSettings
 from ecogym.worlds.stone import StoneSettings
@@ -52,7 +55,7 @@ def test_python_samples_run(page):
 @every_page
 def test_commands_parse(page):
     commands = typer.main.get_command(app).commands
-    for line in re.findall(r"(?:^|&& )ecogym (.*)", "".join(samples(page, "sh")), re.MULTILINE):
+    for line in re.findall(r"(?:^|&& )ecogym (.*)", "".join(samples(page, "sh")).replace("\\\n", ""), re.MULTILINE):
         name, *arguments = shlex.split(line, comments=True)
         assert commands[name].make_context(name, arguments)
 
@@ -76,6 +79,16 @@ def test_the_tables_of_settings_match_their_definitions():
     ):
         for row in rows_of(settings):
             assert row in TEXT
+
+
+def test_every_public_name_is_in_the_reference_and_gives_its_arguments():
+    reference = (ROOT / "docs/reference.md").read_text("utf-8")
+    for package in (ecogym, ecogym_agents):
+        for name in package.__all__:
+            thing = getattr(package, name)
+            assert re.search(rf"\b{name}\b", reference), name
+            for argument in inspect.signature(thing).parameters if inspect.isfunction(thing) else ():
+                assert re.search(rf"^\s+\**{argument}: ", thing.__doc__, re.MULTILINE), (name, argument)
 
 
 def test_every_built_in_name_is_documented():

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 from scipy import stats
 
@@ -66,6 +67,8 @@ def test_the_plot_has_a_line_through_the_means():
     result = sweep(short("stone-reactive"), {"env.throw_cost": [0.5, 0]}, seeds=2)
     finals, (line,) = result.table["final_mean"], result.figure.axes[0].lines
     assert line.get_xydata().ravel() == pytest.approx([0, sum(finals[2:]) / 2, 0.5, sum(finals[:2]) / 2])
+    bars = [bar[:, 1] for bar in result.figure.axes[0].collections[0].get_segments()]
+    assert np.allclose(bars, [stats.ttest_1samp(some, 0).confidence_interval() for some in (finals[2:], finals[:2])])
 
 
 def sweep_of_levels(seeds, generations):

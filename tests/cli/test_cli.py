@@ -8,6 +8,7 @@ from PIL import Image
 
 import ecogym
 from ecogym_agents import evaluate, evolve, load, plot
+from ecogym_agents.cli import terminal
 from ecogym_agents.experiments.builtin import EXPERIMENTS, ORGANISMS
 from support import cli, refusal, short
 
@@ -71,3 +72,13 @@ def test_any_genome_is_watched_without_a_run():
     cli(*watching, "--genome", "genome.npy")
     assert Path("life.gif").stat().st_size > 10_000
     assert "not an array of numbers" in refusal(*watching, "--genome", "life.gif")
+
+
+def test_the_time_left_shows_however_slow_a_generation_is(monkeypatch):
+    now = [0]
+    monkeypatch.setattr(terminal.time, "monotonic", lambda: now[0])
+    slow, resumed = terminal._Clock(), terminal._Clock()
+    now[0] = 90
+    assert (slow.left(1, 41), resumed.left(31, 41)) == ("1:00:00 left", "")
+    now[0] = 150
+    assert (slow.left(2, 41), resumed.left(33, 41), slow.left(41, 41)) == ("0:39:00 left", "0:04:00 left", "")

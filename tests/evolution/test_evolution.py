@@ -135,3 +135,12 @@ def test_learned_weights_are_written_back_only_under_lamarckian_inheritance(lama
     assert np.array_equal(children[:20, motor], genomes[parents, motor]) != lamarckian
     born = live(experiment.replace({"ablation.learning": False}), genomes, range(100)).weights["motor"]
     assert np.array_equal(born, genomes[:, motor])
+
+
+@pytest.mark.parametrize("probability", [0, 0.25, 1])
+def test_pairs_cross_as_often_as_the_mating_probability_says(probability):
+    experiment, crossed = short("stone-reactive", evolution__mating_probability=probability), []
+    toolbox = make_toolbox(experiment)
+    toolbox.register("mate", lambda a, b: crossed.append(1) or (a, b))
+    evolve(experiment, toolbox=toolbox)
+    assert len(crossed) / (4 * 50) == pytest.approx(probability, abs=0.1 if probability == 0.25 else 0)

@@ -26,6 +26,10 @@ def test_each_organism_takes_its_own_way_through_loops_and_jumps():
     assert results(body, [1, 2, 3, 6, 7]) == [0, 1, 7, 8, -1]
 
 
+def test_a_number_never_equals_a_string():
+    assert results('fill(out, (x == "1", self.n != "1"))', [1], state="self.n = 1", outputs=2) == [[0, 1]]
+
+
 def test_a_value_is_carried_round_a_loop_inside_a_branch():
     body = """
     if x > 0:

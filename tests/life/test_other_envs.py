@@ -9,7 +9,8 @@ from ecogym import InputError
 from ecogym.envs.single import WorldEnv
 from ecogym_agents import Agent, Experiment, Policy, evaluate, evolve, live, rehearse, watch
 from ecogym_agents.organisms import Organism, gene
-from support import live_by_hand, random_genomes, short
+from recipes import samples
+from support import ROOT, live_by_hand, random_genomes, short
 
 
 class Countdown(gym.Env):
@@ -284,3 +285,24 @@ def test_the_time_limit_is_found_where_the_spec_is_lost():
     limits = {"env.max_episode_steps": 4}, {"env.wrappers": [lambda env: gym.wrappers.TimeLimit(env, 4), Uncopyable]}
     for limit in limits:
         assert Experiment.load("Endless-v0", {"env.wrappers": [Uncopyable]} | limit).plan.task.cycles == 2 * 4
+
+
+def test_the_documented_scaling_gives_an_observation_the_same_meaning_all_life():
+    scope = {}
+    exec(next(sample for sample in samples(ROOT / "docs/extending.md", "python") if "standardised" in sample), scope)
+    env = scope["scaled"].make_env()
+    young = env.reset(seed=0)[0]
+    for _ in range(50):
+        env.reset(), env.step(1)
+    assert np.array_equal(env.reset(seed=0)[0], young)
+    seen = live(scope["scaled"], scope["genomes"], range(100), trace="observation").trace["observation"]
+    assert np.nanstd(seen, axis=(0, 1)) == pytest.approx(1, abs=0.5)
+
+
+def test_the_highest_output_is_the_choice_among_a_discretes_actions():
+    class Chooser(Reader):
+        def act(self, observation, info):
+            return 0.3, info.hint, 0.1
+
+    experiment = scripted(actions=spaces.Discrete(3, start=5), organism__kind=Chooser, info=lambda env: {"hint": 0})
+    assert [Agent(experiment, [0]).act([0], {"hint": hint}) for hint in (0.0, 0.3, 0.9)] == [5, 5, 6]

@@ -44,6 +44,7 @@ KINDS = [
     ((2, 4, 3, 2), {"biases": True, "activation": "tanh"}),
     ((3, 6, 2), {"biases": False, "activation": "relu"}),
     ((2, 3, 4, 2), {"biases": True, "activation": "tanh", "recurrent": "life"}),
+    ((11, 6, 1), {"biases": True, "recurrent": "life"}),  # wide enough to sum four units at once, with two left over
 ]
 
 

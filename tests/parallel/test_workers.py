@@ -107,6 +107,7 @@ def test_a_run_that_kills_its_workers_is_named_and_loses_no_other(eager, caplog)
     assert "lives scored NaN" in caplog.text and not processes.are_running()
 
 
+HELPER = "PRIZE = 0.0\n\ndef prize():\n    return PRIZE\n"
 SCRIPT = """
 import os, ecogym, ecogym_agents as agents, helper
 from ecogym.worlds import Settings, World, setting
@@ -157,12 +158,40 @@ except ecogym.RunsFailed as error:
 
 
 def test_a_script_with_no_guard_sweeps_its_own_classes_on_processes():
-    Path("helper.py").write_text("PRIZE = 0.0\n\ndef prize():\n    return PRIZE\n")
+    Path("helper.py").write_text(HELPER)
     Path("script.py").write_text(SCRIPT)
     done = python("script.py")
     line = SCRIPT.splitlines().index("        return observation[self.age > 300]") + 1
     assert done.stdout.split() == ["started", "False", "True", "6", f"script.py:{line}:"] and not done.stderr
     assert contents("1") == contents("2")
+
+
+CELL = """
+import gymnasium as gym
+
+class Paid(gym.Wrapper):
+    def step(self, action):
+        return self.env.step(action)[0], wage, False, True, {"here": os.getpid() == home}
+
+wage, home = 0, os.getpid()
+paid = agents.Experiment.load("Pendulum-v1", {"env.wrappers": [Paid]})
+for wage in (1, 2):
+    lives = agents.live(paid, [0] * paid.genome_size, range(300), workers=2, trace="next_info.here")
+    print(lives.trace["next_info.here"][-1, 0], *set(lives.fitness))
+"""
+
+
+@pytest.mark.slow
+def test_a_notebook_sends_its_classes_and_their_latest_globals_to_processes():
+    import nbclient
+    from nbformat import v4
+
+    Path("helper.py").write_text(HELPER)
+    notebook = v4.new_notebook(cells=[v4.new_code_cell(SCRIPT), v4.new_code_cell(CELL)])
+    nbclient.execute(notebook, timeout=200)
+    swept, lived = ("".join(output.text for output in cell.outputs).split() for cell in notebook.cells)
+    assert swept[:4] == ["started", "False", "True", "6"] and contents("1") == contents("2")
+    assert lived == ["0.0", "2.0", "0.0", "4.0"]
 
 
 def is_gone(process):

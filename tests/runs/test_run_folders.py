@@ -14,12 +14,12 @@ from deap import tools
 
 from ecogym import InputError
 from ecogym_agents import Experiment, evolve, load, make_toolbox
-from ecogym_agents.runs import evolving, folder
+from ecogym_agents.runs import checkpointer, evolving, folder
 from support import COMMAND, ROOT, cli, contents, interruptible, posix_only, python, refusal, short, wait_until
 
 EVOLVE = ["evolve", "stone-reactive", "--set", "life.episodes=2", "--out", "run", "--generations"]
-OFTEN = """from ecogym_agents.runs import evolving
-evolving.SAVE_EVERY_SECONDS = evolving.SAVE_EVERY_WRITES = 0
+OFTEN = """from ecogym_agents.runs import checkpointer
+checkpointer.SAVE_EVERY_SECONDS = checkpointer.SAVE_EVERY_WRITES = 0
 import ecogym_agents.__main__"""
 
 
@@ -71,7 +71,7 @@ def test_killed_again_and_again_even_while_saving_it_ends_as_an_unbroken_run():
 
 KILLABLE = """import sys
 from ecogym_agents import Experiment, evolve
-from ecogym_agents.runs import evolving
+from ecogym_agents.runs import checkpointer
 from with_pycma import PyCMA
 
 def run(algorithm, generations, out):
@@ -82,7 +82,7 @@ def run(algorithm, generations, out):
     return evolve(Experiment.load("stone-reactive", changes), out, optimiser=PyCMA(9) if algorithm == "pycma" else None)
 
 if __name__ == "__main__":
-    evolving.SAVE_EVERY_SECONDS = evolving.SAVE_EVERY_WRITES = 0
+    checkpointer.SAVE_EVERY_SECONDS = checkpointer.SAVE_EVERY_WRITES = 0
     run(sys.argv[1], 10**6, "run")
 """
 
@@ -112,15 +112,15 @@ def test_killed_before_its_first_checkpoint_it_starts_again():
 
 
 def test_interrupted_at_any_line_it_ends_as_an_unbroken_run(monkeypatch):
-    monkeypatch.setattr(evolving, "SAVE_EVERY_SECONDS", 0)
-    monkeypatch.setattr(evolving, "SAVE_EVERY_WRITES", 0)
+    monkeypatch.setattr(checkpointer, "SAVE_EVERY_SECONDS", 0)
+    monkeypatch.setattr(checkpointer, "SAVE_EVERY_WRITES", 0)
     settings = experiment(3)
     expected = evolve(settings)
     for line in range(1, 10_000, 3):
         countdown = iter(range(line, -1, -1))
 
         def interrupt(frame, event, _, countdown=countdown):
-            if frame.f_code.co_filename == evolving.__file__:
+            if frame.f_code.co_filename in (evolving.__file__, checkpointer.__file__):
                 if next(countdown, None) == 0:
                     raise KeyboardInterrupt
                 return interrupt

@@ -89,7 +89,9 @@ def sweep(
         rows, header = [found[key] for key in sorted(found)], [*values, *MEASURES]
         table = {column: [row[i] for row in rows] for i, column in enumerate(header)}
         summary = summarise_conditions(table, list(values), ("final_mean", "champion"))
-        chart = draw_sweep(table, list(values), ", ".join([base.name, *base.distinctions]))
+        varied = tuple(f"{key.partition('.')[2]}=" for key in values)
+        title = ", ".join([base.name, *(change for change in base.distinctions if not change.startswith(varied))])
+        chart = draw_sweep(table, list(values), title)
         result = Sweep(batch.folder, table, summary, chart)
         tables = {
             "sweep.csv": csv_bytes(header, rows),

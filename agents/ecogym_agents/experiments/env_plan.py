@@ -13,6 +13,7 @@ from gymnasium import spaces
 from ecogym.envs.base import WorldEnvBase
 from ecogym.errors import InputError
 from ecogym.lanes import flag, number
+from ecogym.lanes.streams import fold_seeds
 from ecogym.packages import is_ours
 from ecogym.registration import ENTRY_POINT
 from ecogym.worlds import Info, World
@@ -68,8 +69,8 @@ class EnvPlan:
         return spaces.flatdim(self.action_space)
 
     def seed_for(self, seed: int) -> int:
-        """A life's seed, cut short only if the env would refuse it."""
-        return seed if self._seed_bits == _SEED_BITS[0] else seed % 2**self._seed_bits
+        """A life's seed as 64 bits, or as fewer if the env would refuse those."""
+        return int(fold_seeds([seed])[0]) % 2**self._seed_bits
 
     def blank_info(self) -> Info:
         return Info(**{key: flag() if kind == "flag" else number() for key, kind in self.info.items()})

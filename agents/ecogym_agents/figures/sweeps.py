@@ -21,7 +21,7 @@ def draw_sweep(table: dict[str, list[Any]], varied: list[str], title: str) -> Ch
         label = ", ".join(f"{key.partition('.')[2]} = {table[key][i]}" for key in varied if key != along)
         lines[label][table[along][i] if numeric else literal(table[along][i])].append(fitness)
     chart = Chart((7.5, 4.2 + 0.2 * min(len(lines), _MOST_IN_LEGEND)))
-    axes = chart.panel(along, "Final mean fitness: seeds, mean and 95% interval")
+    axes = chart.panel(along, "Final mean fitness\n(seeds, their mean and its 95% interval)")
     axes.set_title(literal(title), loc="left")
     for (label, points), (dashes, colour) in zip(
         lines.items(), itertools.cycle(itertools.product(("-", "--", ":"), COLOURS))
