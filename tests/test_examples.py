@@ -58,12 +58,14 @@ def test_stable_baselines_checker_passes_with_no_warning(env_id):
 
 
 @needs_rl
+@pytest.mark.slow
 def test_ppo_learns_on_the_native_vector_env():
     scores = example("ppo_native", 30_000)
     assert scores["random"] < 0 < scores["PPO"] < scores["expert"]
 
 
 @needs_rl
+@pytest.mark.slow
 def test_ppo_learns_in_spawned_workers_and_is_filmed():
     import imageio_ffmpeg
 
@@ -77,12 +79,14 @@ def test_a_hand_written_loop_learns_with_same_step_autoreset():
     assert example("policy_gradient", 100) > 60
 
 
+@pytest.mark.slow
 def test_evolution_solves_cartpole_from_the_command_line():
     cli("evolve", EXAMPLES / "cartpole.toml", "--out", "run")
     assert json.loads(cli("evaluate", "run", "--json").stdout)["mean"] / 2 >= gym.spec("CartPole-v1").reward_threshold
 
 
 @pytest.mark.parametrize("name", ["Pendulum", "CartPole, auto-teaching"])
+@pytest.mark.slow
 def test_evolution_improves_in_other_envs(name):
     first, last = example("other_envs", name)
     assert last > first + 50
@@ -138,6 +142,7 @@ def test_deaps_own_pieces_find_good_foragers():
     assert min(example("deap_pieces", 30).values()) > 70
 
 
+@pytest.mark.slow
 def test_the_notebook_runs_shows_its_pictures_and_sees_a_redefinition():
     import nbclient
     import nbformat
@@ -178,16 +183,19 @@ def test_a_champion_of_our_cart_pole_solves_the_real_one():
     assert example("pole_balancing")["in CartPole-v1"] >= gym.spec("CartPole-v1").reward_threshold
 
 
+@pytest.mark.slow
 def test_hebbian_organisms_follow_a_reward_that_changes_sides():
     assert 70 < example("t_maze", 250)["neuromodulated"] < 99
 
 
+@pytest.mark.slow
 def test_organisms_with_an_evaluator_evolve_to_survive_and_both_skills_are_plotted():
     learned, innate = example("evolutionary_rl", 60)
     assert learned[-10:].mean() > 2 * learned[0] and innate[-10:].mean() > innate[0] and (learned != innate).any()
     assert Path("innate-and-learned.png").stat().st_size > 10_000
 
 
+@pytest.mark.slow
 def test_learning_to_predict_changes_eating_during_life_and_nothing_else_does():
     found = example("learning_to_predict", 30, 2)
     assert found["learning"]["old"] != pytest.approx(found["learning"]["young"], rel=0.03)

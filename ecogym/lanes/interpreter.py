@@ -107,15 +107,10 @@ class _Memory:
                 return Bits(int(self.slots.view(np.uint32)[slot]))
             case Place(kind, slot):
                 return (Flag if kind == "flag" else Number)(self.slots[slot])
+            case Constant("float", index):
+                return float(self.constants[index].view(np.float64))
             case Constant(kind, index):
-                stored = self.constants[index]
-                return (
-                    float(stored.view(np.float64))
-                    if kind == "float"
-                    else bool(stored)
-                    if kind == "flag"
-                    else int(stored)
-                )
+                return (bool if kind == "flag" else int)(self.constants[index])
             case RowShape(slot, length):
                 return _Row(self.slots[self.view(slot) :][: self.view(length)], writable)
             case TableShape():

@@ -61,6 +61,7 @@ def results(folder):
     return {path: content for path, content in contents(folder).items() if path.name != ".lock"}
 
 
+@pytest.mark.slow
 def test_with_a_worker_killed_midway_the_results_are_a_local_runs_bytes(address):
     with worker("a", address) as doomed, worker("b", address), distributed.Client(address) as client:
         client.wait_for_workers(2, timeout=60)

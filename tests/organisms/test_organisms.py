@@ -84,6 +84,7 @@ def test_extreme_genes_never_give_nan(name):
     assert all(np.isfinite(values).all() for values in (lives.fitness, *lives.weights.values()))
 
 
+@pytest.mark.slow
 def test_the_tracker_beats_the_memoryless_expert_only_with_its_memory_and_predictor():
     experiment = Experiment.load("forage-tracker", {"evolution.generations": 600})
     champion, expert = evolve(experiment).champion, ecogym.score("EcoForage-v0", "expert", blind_probability=0.6).mean()

@@ -116,6 +116,7 @@ def test_readings_are_set_beside_ours_and_reuse_its_runs(brief, performed):
     assert "is not “holds”" in report and "search among 44" in report
 
 
+@pytest.mark.slow
 def test_a_staged_run_starts_from_the_judging_run_of_its_seed(brief):
     result = replicate(readings="staged", quick=True, seeds=1, controls=False, out="out", workers=1)
     runs = {(row["reading"], row["condition"]): load(Path("out", row["run"])) for row in rows("out/runs.csv")}

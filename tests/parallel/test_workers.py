@@ -74,9 +74,11 @@ def test_lives_are_the_same_on_workers_whatever_befalls_them(eager, monkeypatch,
     lock = threading.Lock()
     assert np.array_equal(lives(balancing(lambda seed: lock), 2).fitness, here.fitness)
     assert np.array_equal(lives(balancing(lambda seed: seed == 9 and 1 / 0), 2).fitness, here.fitness)
-    step = cartpole.CartPoleEnv.step  # a change to a package cannot travel
+    step, unchanged = cartpole.CartPoleEnv.step, balancing()
+    assert lives(unchanged, 2).trace["next_info.away"][-1, 0] == 1
+    # A change to a package cannot travel, even one that is made after the workers have the experiment.
     monkeypatch.setattr(cartpole.CartPoleEnv, "step", lambda env, action: step(env, 1 - action))
-    assert np.array_equal(lives(balancing(), 2).fitness, lives(balancing(), 1).fitness)
+    assert np.array_equal(lives(unchanged, 2).fitness, lives(unchanged, 1).fitness)
     reasons = ["cannot be sent", "failed in another process", "its lives differ in another process"]
     assert all(reason in record.message for reason, record in zip(reasons, caplog.records, strict=True))
 
@@ -92,6 +94,7 @@ def test_a_fault_in_a_worker_is_raised_here_as_itself(eager):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_run_that_kills_its_workers_is_named_and_loses_no_other(eager, caplog):
     class Crashing(Telltale):
         def step(self, action):

@@ -88,6 +88,7 @@ if __name__ == "__main__":
 
 
 @pytest.mark.parametrize("algorithm", ["ga", "cma", "es", "pycma"])
+@pytest.mark.slow
 def test_with_a_schedule_each_algorithm_ends_with_the_same_bytes_however_it_is_killed(algorithm):
     for pause in (0.0, 0.021):
         reached, env = stored_generations(), os.environ | {"PYTHONPATH": str(ROOT / "examples")}

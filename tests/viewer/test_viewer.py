@@ -25,7 +25,7 @@ def has(frame, place, colour):
     return (frame[place.top : place.bottom, place.left : place.right] == colour).all(axis=-1).any()
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("name", [name for name in EXPERIMENTS if name != "gymnasium"])  # which is no world of ours
 def test_the_viewer_shows_the_life_that_evaluate_scores_with_its_modules(name):
     viewer = viewer_of(name)
     viewer.tick(["up"] * 9)

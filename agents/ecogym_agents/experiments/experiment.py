@@ -106,15 +106,13 @@ class Experiment:
         if isinstance(source, str) and source in EXPERIMENTS:
             return cls._resolve(source, _merge(DEFAULTS, EXPERIMENTS[source].tables), None, overrides or {})
         path = Path(source).expanduser()
+        if isinstance(source, str) and re.search(r"-v\d+$", source) and not path.is_file():
+            return cls._resolve(source, _tables_for_env(source), None, overrides or {})
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; to resume a run, give its experiment.toml, and the folder as --out")
         if not path.is_file():
-            if isinstance(source, str) and re.search(r"-v\d+$", source) and not path.exists():
-                return cls._resolve(source, _tables_for_env(source), None, overrides or {})
-            if path.suffix or len(path.parts) > 1 or path.exists():
-                raise InputError(
-                    f"{path} is a folder; to resume a run, give its experiment.toml, and the folder as --out"
-                    if path.is_dir()
-                    else f"there is no file {path}"
-                )
+            if path.suffix or len(path.parts) > 1:
+                raise InputError(f"there is no file {path}")
             raise InputError(f"unknown experiment {str(source)!r}; {suggest(str(source), EXPERIMENTS)}")
         document = read_file(path)
         base, code = document.pop("base", None), document.pop("code", ".")

@@ -21,7 +21,7 @@ _NOTHING = np.empty(0, np.float32)
 
 
 @kernel(phase=int, observation=view("float32"), reward=float, action=array("float32"))
-def _attend(body: Body, life: int, phase: int, observation: Any, reward: float, action: Any) -> None:
+def _run_phase(body: Body, life: int, phase: int, observation: Any, reward: float, action: Any) -> None:
     if phase == _START:
         return body.start_episode()
     fill(body.observation, observation)
@@ -59,8 +59,8 @@ class Agent:
         bodies = BodyLayout.of(plan, fused=False)
         self.experiment, self._body = experiment, bodies.body
         self._batch = bodies.bear(Newborns.checked(plan, genome, [seed], weights), width=1)
-        self._kernel = kernel = self._batch.bind(_attend)
-        self._attend, self._state, self._constants = kernel.function, kernel.state, kernel.constants
+        self._kernel = kernel = self._batch.bind(_run_phase)  # which keeps its tables alive
+        self._run_phase, self._state, self._constants = kernel.function, kernel.state, kernel.constants
         self._slots = self._batch.state[0, :, 0]
         visible = vars(self._body.visible)
         self._reads = [(key, field.kind, bodies.layout.first_slot[field]) for key, field in visible.items()]
@@ -69,7 +69,7 @@ class Agent:
 
     def start_episode(self) -> None:
         """Forget whatever should not outlast an episode."""
-        self._attend(self._state, self._constants, _START, _NOTHING, 0.0, _NOTHING)
+        self._run_phase(self._state, self._constants, _START, _NOTHING, 0.0, _NOTHING)
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
         """Choose an action. An output that is NaN raises `LaneCodeError`.
@@ -82,7 +82,7 @@ class Agent:
             A member of the env's action space.
         """
         action = np.empty(self._actions, np.float32)
-        self._attend(self._state, self._constants, _ACT, self._take_in(observation, info), 0.0, action)
+        self._run_phase(self._state, self._constants, _ACT, self._take_in(observation, info), 0.0, action)
         return self._convert(action) if self._convert else action
 
     def learn(self, observation: Any, reward: Any, info: Mapping[str, Any] | None = None) -> None:
@@ -95,7 +95,7 @@ class Agent:
         """
         if type(reward) is not float:
             reward = as_number(reward, "a reward")
-        self._attend(self._state, self._constants, _LEARN, self._take_in(observation, info), reward, _NOTHING)
+        self._run_phase(self._state, self._constants, _LEARN, self._take_in(observation, info), reward, _NOTHING)
 
     def _take_in(self, observation: Any, info: Mapping[str, Any] | None) -> Any:
         for key, kind, slot in self._reads:

@@ -22,7 +22,7 @@ _bodies: "weakref.WeakKeyDictionary[Plan, dict[bool, BodyLayout]]" = weakref.Wea
 
 
 @kernel(inherited=array("int64"), learned=array("int64"), genomes=array("float32", 2), seeds=array("uint64"))
-def _conceive(body: Body, life: int, inherited: Any, learned: Any, genomes: Any, seeds: Any) -> None:
+def _set_up_newborn(body: Body, life: int, inherited: Any, learned: Any, genomes: Any, seeds: Any) -> None:
     """`inherited` and `learned` are the slots that come from the genome, and from chance."""
     body.organism.random.seed(seeds[life], NEWBORN)
     if body.world:
@@ -61,7 +61,7 @@ class BodyLayout:
     def bear(self, newborns: "Newborns", width: int) -> Batch:
         batch = Batch(self.layout, len(newborns), width)
         genomes = newborns.genomes if newborns.genomes.flags.carray else newborns.genomes.copy()
-        batch.run(_conceive, *self._places, genomes, newborns.seeds)
+        batch.run(_set_up_newborn, *self._places, genomes, newborns.seeds)
         for name, weights in newborns.weights.items():
             batch.write(weights, *self._weights[name])
         for gene, level in self._held_genes.items():

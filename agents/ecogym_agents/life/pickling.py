@@ -49,7 +49,7 @@ class PickledExperiment(NamedTuple):
 
 
 def pack(experiment: Experiment, earlier: PickledExperiment | None = None) -> PickledExperiment:
-    """An `earlier` pickling of this experiment saves making the proof again, if nothing in it has changed."""
+    """If nothing has changed since an `earlier` pickling, that is returned, and so workers need not load it again."""
     try:
         pickler = _Pickler(content := io.BytesIO())
         pickler.dump(Experiment(experiment.name, _with_code(experiment), experiment.folder, experiment.changes))
@@ -58,7 +58,7 @@ def pack(experiment: Experiment, earlier: PickledExperiment | None = None) -> Pi
     except Exception as error:
         raise NotPortable(f"it cannot be sent to another process ({explain(error)})") from error
     pickled = PickledExperiment(code.getvalue(), content.getvalue(), experiment.folder)
-    if earlier and earlier[:3] == pickled[:3]:
+    if earlier and earlier[:3] == pickled[:3] and _repeats(experiment, earlier.proof):
         return earlier
     return pickled._replace(proof=_proof(experiment))
 
@@ -175,9 +175,14 @@ def _proof(experiment: Experiment) -> tuple[str, ...]:
             cycles.append((time.monotonic(), digest))
             if cycles[-1][0] > cycles[0][0] + _PROOF_SECONDS:
                 break
-        proof = tuple(digest for _, digest in cycles)
-        return proof if proof == tuple(itertools.islice(_cycles(experiment), len(proof))) else ()
-    return ()
+    proof = tuple(digest for _, digest in cycles)
+    return proof if _repeats(experiment, proof) else ()
+
+
+def _repeats(experiment: Experiment, proof: tuple[str, ...]) -> bool:
+    with contextlib.suppress(Exception):
+        return tuple(itertools.islice(_cycles(experiment), len(proof))) == proof
+    return False
 
 
 def _cycles(experiment: Experiment) -> Iterator[str]:

@@ -17,19 +17,13 @@ RECENT, LIFE = pygame.Rect(16, 440, 576, 172), pygame.Rect(608, 440, 480, 172)
 def dashboard(life: ObservedLife, title: str, pace: str = "", keys: Mapping[str, str] | None = None) -> Frame:
     canvas = Canvas.blank((SIZE[0], SIZE[1] + (KEYS_HEIGHT if keys else 0)))
     if (world := life.world_frame()) is not None:
-        canvas.picture(
-            world,
-            WORLD if world.shape[1::-1] == WORLD.size and life.experiment.plan.env.world else WORLD.inflate(-32, -32),
-        )
+        is_ours = world.shape[1::-1] == WORLD.size and life.experiment.plan.env.world
+        canvas.picture(world, WORLD if is_ours else WORLD.inflate(-32, -32))
     else:
         canvas.text("This env draws no picture.", WORLD.center, 15, MUTED, anchor="center")
-    when = (
-        f"died in episode {life.episode}"
-        if life.died
-        else "life over"
-        if life.over
-        else f"episode {life.episode} of {life.experiment.life.length}"
-    )
+    when = "life over" if life.over else f"episode {life.episode} of {life.experiment.life.length}"
+    if life.died:
+        when = f"died in episode {life.episode}"
     facts = [when, f"age {life.age:,}", f"fitness {life.fitness:,.6g}", pace]
     right = canvas.text("   ·   ".join(filter(None, facts)), (SIZE[0] - 16, 22), 14, MUTED, anchor="midright")
     canvas.text(title, (16, 22), 15, bold=True, room=right.left - 36)

@@ -182,14 +182,11 @@ def iterate(t: "Translator", value: Any) -> Cursor:
 
 def tuple_length(sequence: Any) -> int | None:
     """The length of the shortest tuple in what a loop goes over. Such a loop is written out, since items may differ."""
-    inner = (
-        sequence.sequences
-        if isinstance(sequence, Zip)
-        else [sequence.sequence]
-        if isinstance(sequence, Reversed)
-        else []
-    )
-    lengths = [len(sequence)] if type(sequence) is tuple else map(tuple_length, inner)
+    if type(sequence) is tuple:
+        return len(sequence)
+    if isinstance(sequence, Reversed):
+        return tuple_length(sequence.sequence)
+    lengths = map(tuple_length, sequence.sequences if isinstance(sequence, Zip) else ())
     return min((found for found in lengths if found is not None), default=None)
 
 

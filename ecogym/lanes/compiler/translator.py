@@ -127,11 +127,8 @@ class Translator:
         if isinstance(callee, Hashable) and (known := self._call_known(callee, arguments, keywords)) is not ABSENT:
             return known
         owner = getattr(callee, "__self__", None)
-        home = (
-            type(owner).__module__
-            if owner and not inspect.ismodule(owner)
-            else getattr(callee, "__module__", None) or ""
-        )
+        is_bound = owner and not inspect.ismodule(owner)
+        home = getattr(type(owner) if is_bound else callee, "__module__", None) or ""
         if home in ("random", "_random", "secrets") or home.startswith("numpy.random"):
             code.refuse("random and np.random would give every organism the same number: use self.random.uniform()")
         if isinstance(callee, FunctionType) and not in_a_library(callee):

@@ -118,15 +118,9 @@ def kind_of(value: Any) -> str | None:
     """A number's kind, or None for any other value."""
     if isinstance(value, Register):
         return value.kind
-    return (
-        "flag"
-        if isinstance(value, bool)
-        else "int"
-        if isinstance(value, int)
-        else "float"
-        if isinstance(value, float)
-        else None
-    )
+    if isinstance(value, int):
+        return "flag" if isinstance(value, bool) else "int"
+    return "float" if isinstance(value, float) else None
 
 
 def is_own(value: Any) -> bool:
@@ -194,6 +188,6 @@ def describe(value: Any) -> str:
         return " or ".join(describe(option.value) for option in value.options)
     if isinstance(value, Compound) and dataclasses.is_dataclass(value):
         return f"a {type(value).__name__.lower()}"
-    return (
-        "None" if value is None else f"the string {value!r}" if isinstance(value, str) else f"a {type(value).__name__}"
-    )
+    if isinstance(value, str):
+        return f"the string {value!r}"
+    return "None" if value is None else f"a {type(value).__name__}"
