@@ -1,6 +1,7 @@
 """`python -m benchmarks.expectations FOLDER` compares full-scale results with an independent implementation's.
 
-FOLDER is that of `ecogym replicate`. z is the difference in standard errors; where the reference gave no standard
+FOLDER is that of `ecogym replicate --readings`.
+z is the difference in standard errors; where the reference gave no standard
 deviation, ours stands in for it.
 """
 
@@ -62,6 +63,35 @@ STONE = {
     ("predictive", "link_cut"): (677, None),
     ("infancy", "link_cut"): (664, None),
 }
+# By (reading, condition, measure, x): a mean, and its number of seeds. x = 989.5 is generations 980 to 999.
+READINGS = {
+    ("wide-noise", "judging", "right_when_blind", ""): (0.61, 10),
+    ("wide-noise", "judging", "right_when_sighted", ""): (0.93, 10),
+    ("wide-noise", "judging", "final", ""): (74, 10),
+    ("wide-noise", "blind", "final", ""): (40, 5),
+    ("wide-noise", "autonomous", "shift", ""): (0.07, 10),
+    ("staged", "autonomous", "shift", ""): (0.55, 10),
+    ("staged", "autonomous", "final", ""): (84, 10),
+    ("clean-lessons", "assisted", "first_episode_error", ""): (0.023, 10),
+    ("clean-lessons", "assisted", "fifth_episode_error", ""): (0.0038, 10),
+    ("untaught-mental", "mental", "final", ""): (14.7, 10),
+    ("step-5", "assisted", "final", ""): (550, 10),
+    ("step-5", "sighted", "final", ""): (700, 5),
+    ("step-5", "blind", "final", ""): (405, 5),
+    ("walls", "autoteaching", "learner_late", ""): (303, 10),
+    ("walls", "autoteaching", "teacher_late", ""): (82, 10),
+    ("walls", "autoteaching", "guide_late", ""): (524, 10),
+    ("walls", "autoteaching", "pupil_a_late", ""): (339, 10),
+    ("walls", "autoteaching", "pupil_b_late", ""): (126, 10),
+    ("no-practice", "predictive", "mean", "989.5"): (83, 6),
+    ("no-practice", "infancy", "mean", "989.5"): (55, 6),
+    ("no-practice", "reactive", "mean", "989.5"): (675, 6),
+    ("evolved-practice", "reactive", "mean", "1989.5"): (678, 6),
+    ("evolved-practice", "predictive", "mean", "1989.5"): (756, 6),
+    ("evolved-practice", "infancy", "mean", "1989.5"): (1072, 6),
+    ("evolved-practice", "predictive", "practice", ""): (230, 6),
+    ("evolved-practice", "infancy", "practice", ""): (1270, 6),
+}
 STONE_AT_100 = {"reactive": (494, 293), "predictive": (761, 251), "infancy": (995, 50)}
 
 
@@ -102,6 +132,12 @@ def evolved(folder):
         compare(" ".join(key), measured[*key, ""], *reference, seeds=20)
     for name, reference in STONE_AT_100.items():
         compare(f"{name}, generations 90 to 99", finals(f"stone-{name}", {"evolution.generations": 100}), *reference)
+    for reading in ("wide-noise", "staged"):
+        shares = (measured[reading, "autonomous", f"share_when_{kind}", ""] for kind in ("blind", "sighted"))
+        measured[reading, "autonomous", "shift", ""] = list(np.subtract(*shares))
+    for key, (mean, seeds) in READINGS.items():
+        if measured[key]:
+            compare(" ".join(key), measured[key], mean, None, seeds)
 
 
 def fixed():

@@ -10,7 +10,7 @@ def main(generations=600, seeds=6):
     """For each seed: the champion's reward as a learner and driven by its teacher, and how often it throws."""
     found = []
     for seed in range(seeds):
-        settings = {"env.id": "EcoStone-v0", "life.episodes": 70, "evolution.generations": generations}
+        settings = {"env.id": "EcoStone-v0", "evolution.generations": generations}
         experiment = Experiment.load("grid-autoteaching", settings | {"evolution.seed": seed})
         champion, fresh = evolve(experiment).champion, range(200)
         learner = live(experiment, champion, fresh, trace="next_info.thrown")
