@@ -188,3 +188,32 @@ def test_a_plot_draws_any_column_counts_each_seed_once_and_tells_namesakes_apart
     }
     assert "did you mean 'extra'" in refusal("plot", "0.1-0", "--column", "extr")
     assert "median.png" in cli("plot", "0.1-0", "--column", "median").stdout
+
+
+def test_a_run_that_was_extended_by_hand_is_kept_and_another_is_made():
+    experiment = short("stone-reactive")
+    first = sweep(experiment, {"env.levels": [10]}, seeds=1, out="out").table
+    extended = evolve(experiment.replace({"evolution.generations": 8}), Path("out", first["run"][0]))
+    second = sweep(experiment, {"env.levels": [10]}, seeds=1, out="out").table
+    assert second["run"] != first["run"] and second["final_mean"] == first["final_mean"]
+    assert load(extended.folder).generations == 8
+
+
+def test_runs_that_differ_only_in_their_start_are_each_found_again(caplog):
+    experiment, starts = short("stone-reactive"), [None, np.ones((100, 9), np.float32)]
+    jobs = [batch.Job(i, experiment, lambda run: run.history["mean"][0], start) for i, start in enumerate(starts)]
+    found = []
+    for order in (jobs, jobs[::-1]):
+        with caplog.at_level("INFO"), batch.open_batch("out", 2, 1, None, None) as runs:
+            found.append(sorted(runs.results(order)))
+    assert found[0] == found[1] and "Not reusing" not in caplog.text
+    assert [mean for *_, mean in found[0]] == [evolve(experiment, start=start).history["mean"][0] for start in starts]
+
+
+def test_a_plots_band_is_one_standard_deviation_over_seeds():
+    runs = [
+        evolve(short("stone-reactive", evolution__seed=seed), on_generation=lambda *_, x=x: {"extra": x})
+        for seed, x in enumerate((1, 4, 7))
+    ]
+    (band,) = plot(runs, column="extra").axes[0].collections
+    assert set(band.get_paths()[0].vertices[:, 1]) == {4 - 3, 4 + 3}

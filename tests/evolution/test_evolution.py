@@ -144,3 +144,21 @@ def test_pairs_cross_as_often_as_the_mating_probability_says(probability):
     toolbox.register("mate", lambda a, b: crossed.append(1) or (a, b))
     evolve(experiment, toolbox=toolbox)
     assert len(crossed) / (4 * 50) == pytest.approx(probability, abs=0.1 if probability == 0.25 else 0)
+
+
+def test_a_smaller_population_starts_from_the_best_of_a_run():
+    earlier = evolve(short("stone-reactive"))
+    later = evolve(short("stone-reactive", evolution__population=10, evolution__generations=1), start=earlier)
+    assert np.array_equal(later.population, earlier.population[np.argsort(-earlier.fitness, kind="stable")[:10]])
+
+
+@pytest.mark.parametrize("algorithm", ["cma", "es"])
+def test_a_strategy_first_spreads_its_genomes_by_sigma(algorithm):
+    experiment = short("stone-reactive", evolution__algorithm=algorithm, evolution__sigma=3, evolution__generations=1)
+    assert evolve(experiment, start=np.zeros(9)).population.std() == pytest.approx(3, rel=0.1)
+
+
+def test_adams_first_step_moves_each_gene_by_the_learning_rate():
+    settings = {"evolution__algorithm": "es", "evolution__learning_rate": 0.03, "evolution__generations": 2}
+    run = evolve(short("stone-reactive", **settings), start=np.zeros(9))
+    assert np.abs(run.population.mean(axis=0)) == pytest.approx([0.03] * 9, rel=1e-3)

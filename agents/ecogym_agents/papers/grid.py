@@ -98,7 +98,7 @@ def claims(results: Results) -> list[Claim]:
             f"Tested with learning off, pupil (b) eats more than pupil (a), {LATE}.",
             [beats("pupil (b) − pupil (a)", "pupil_b", "pupil_a")],
             *NEEDS,
-            caveat="In the trials that chose our reading, this held under none of 62 readings.",
+            caveat="In the trials that chose our reading, this held under none of more than 70.",
             figures=[
                 Figure(
                     "teaching-fig3",
