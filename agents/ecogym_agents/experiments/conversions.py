@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
+from numpy import ndarray
 from numpy.typing import NDArray
 
 from ecogym.errors import InputError
 
 _NUMERIC = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+_FLOAT32 = np.dtype(np.float32)
 _MOST_EXACT = 2**24
 """Float32 holds every whole number up to this."""
 _HUGE = float(np.finfo(np.float32).max) / 2  # past it, the span of a Box would overflow
@@ -29,6 +31,7 @@ class Flattener:
                 )
         self.space, self.is_box = space, isinstance(space, spaces.Box)
         self.size = spaces.flatdim(space)
+        self._flat_shape = (self.size,) if self.is_box else None
         if not self.size:
             raise InputError("its observations hold no number")
 
@@ -37,12 +40,12 @@ class Flattener:
         return flat
 
     def one(self, observation: Any) -> NDArray[np.float32]:
+        if type(observation) is ndarray and observation.shape == self._flat_shape and observation.dtype is _FLOAT32:
+            return observation
         try:
             values = np.asarray(observation if self.is_box else spaces.flatten(self.space, observation), np.float32)
         except (LookupError, TypeError, ValueError):
             raise InputError(f"the observation {observation!r} does not fit its space, {self.space}") from None
-        if values.shape == (self.size,):
-            return values
         if values.size != self.size:
             raise InputError(f"an observation must be {self.size} number(s), not of shape {values.shape}")
         return values.reshape(-1)
@@ -88,7 +91,7 @@ def as_number(value: Any, what: str) -> float:
 def info_value(info: Any, key: str, kind: str) -> float:
     """A key of an env's info, whose kind is "flag" or "number". It is 0 on a step that lacks it."""
     value = info.get(key, 0)
-    if type(value) is not bool and type(value) is not float:
+    if type(value) not in (bool, float):
         value = as_number(value, f"info[{key!r}]")
     if kind == "flag" and value not in (0, 1):
         raise InputError(f"info[{key!r}] was True or False at first, and is now {value}; give it one type")

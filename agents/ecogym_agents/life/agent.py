@@ -82,7 +82,9 @@ class Agent:
             A member of the env's action space.
         """
         action = np.empty(self._actions, np.float32)
-        self._run_phase(self._state, self._constants, _ACT, self._take_in(observation, info), 0.0, action)
+        if self._reads:
+            self._read(info)
+        self._run_phase(self._state, self._constants, _ACT, self._flatten(observation), 0.0, action)
         return self._convert(action) if self._convert else action
 
     def learn(self, observation: Any, reward: Any, info: Mapping[str, Any] | None = None) -> None:
@@ -95,14 +97,15 @@ class Agent:
         """
         if type(reward) is not float:
             reward = as_number(reward, "a reward")
-        self._run_phase(self._state, self._constants, _LEARN, self._take_in(observation, info), reward, _NOTHING)
+        if self._reads:
+            self._read(info)
+        self._run_phase(self._state, self._constants, _LEARN, self._flatten(observation), reward, _NOTHING)
 
-    def _take_in(self, observation: Any, info: Mapping[str, Any] | None) -> Any:
+    def _read(self, info: Mapping[str, Any] | None) -> None:
+        if info is None:
+            raise InputError(f"this organism reads info[{self._reads[0][0]!r}], so pass the env's info too")
         for key, kind, slot in self._reads:
-            if info is None:
-                raise InputError(f"this organism reads info[{key!r}], so pass the env's info too")
-            self._slots[slot] = info_value(info, key, kind)
-        return self._flatten(observation)
+            self._slots[slot] = value if type(value := info.get(key)) is bool else info_value(info, key, kind)
 
     @property
     def weights(self) -> dict[str, Any]:
