@@ -11,7 +11,7 @@ import ecogym
 from benchmarks.timing import command, evaluating, new_folder, python, row, seconds, seconds_and_megabytes, table
 from ecogym.worlds import World, forage
 from ecogym_agents import Agent, Experiment, evolve, live, load, plot
-from ecogym_agents.experiments.builtin import EXPERIMENTS
+from ecogym_agents.experiments.builtin import EXPERIMENTS, STARTER
 from ecogym_agents.organisms import foragers
 
 MAIN = "forage-autonomous"
@@ -27,7 +27,7 @@ def users_copy():
 
 def organisms():
     """Whole generations on one core, in ns for each cycle of each organism."""
-    cases = [(name, name, {}) for name in EXPERIMENTS]
+    cases = [(name, name, {}) for name in EXPERIMENTS if name != STARTER]
     cases += [
         (f"{MAIN}, a user's copy", MAIN, {"organism.kind": users_copy()}),
         (f"{MAIN}, 200 food", MAIN, {"env.food": 200}),

@@ -18,8 +18,7 @@ from ecogym_agents.figures.style import Chart
 from ecogym_agents.figures.sweeps import draw_sweep
 from ecogym_agents.files import csv_bytes, write_atomically
 from ecogym_agents.runs.folder import safe_name
-from ecogym_agents.runs.run import Run
-from ecogym_agents.runs.scoring import final_fitness, fresh_lives
+from ecogym_agents.runs.scoring import final_scores
 
 MEASURES = ("seed", "final_mean", "final_best", "champion", "run")
 
@@ -79,7 +78,7 @@ def sweep(
         base.replace(combination)  # refuse a bad one before any has run
     first = base.evolution.seed
     jobs = (
-        Job((i, seed), base.replace(combination | {"evolution.seed": seed}), _scores)
+        Job((i, seed), base.replace(combination | {"evolution.seed": seed}), final_scores)
         for i, combination in enumerate(combinations)
         for seed in range(first, first + seeds)
     )
@@ -103,11 +102,6 @@ def sweep(
     if batch.failures:
         raise RunsFailed(batch.failures, result)
     return result
-
-
-def _scores(run: Run) -> tuple[float, ...]:
-    champion = float(fresh_lives(run.experiment, run.champion).mean())
-    return final_fitness(run, "mean"), final_fitness(run, "best"), champion
 
 
 def _values(vary: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:

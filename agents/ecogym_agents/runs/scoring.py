@@ -36,6 +36,12 @@ def fresh_lives(
     return evaluate(experiment, genome, np.arange(lives), workers)
 
 
+def final_scores(run: Run) -> tuple[float, ...]:
+    """The final mean and best fitness, and the champion's on fresh lives."""
+    champion = float(fresh_lives(run.experiment, run.champion).mean())
+    return final_fitness(run, "mean"), final_fitness(run, "best"), champion
+
+
 def score_champion(
     run: Run, overrides: dict[str, Any] | None = None, lives: int | None = None, workers: int | None = None
 ) -> dict[str, Any]:
