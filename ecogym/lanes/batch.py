@@ -35,9 +35,13 @@ class Batch:
         self.state = memory[start : start + size].reshape(self.blocks, layout.size, width)
         self.state[:] = layout.initial[:, None]
 
-    def bind(self, kernel: Kernel) -> Bound:
-        """The kernel as its lane code, helpers and globals are now, ready to be called for this batch."""
-        return kernel.bind(self.layout, self.state)
+    def bind(self, kernel: Kernel, trim: bool = False) -> Bound:
+        """The kernel as its lane code, helpers and globals are now, ready to be called for this batch.
+
+        `trim` is for a kernel that runs long enough to repay compiling it again: where the copies fill only three
+        quarters of a block, the last quarter is then left out.
+        """
+        return kernel.bind(self.layout, self.state, trim and self.width / 2 < self.count <= self.width * 3 / 4)
 
     def run(self, kernel: Kernel, *arguments: Any) -> Any:
         return self.bind(kernel)(*arguments)

@@ -21,9 +21,10 @@ def test_a_random_program_means_the_same_compiled_at_any_width_as_in_python(seed
         except LaneCodeError as error:
             assert "is outside" in str(error), source
             failing[life] = str(error)
-    for width in (1, (4, 8, 32)[seed % 3]):
-        if lives := list(expected):
-            np.testing.assert_array_equal(lived(record, inputs[lives], width, lives), list(expected.values()), source)
+    for width, most in ((1, LIVES), ((4, LIVES), (8, LIVES), (32, LIVES), (16, 11))[seed % 4]):  # the last is trimmed
+        if lives := list(expected)[:most]:
+            found = lived(record, inputs[lives], width, lives)
+            np.testing.assert_array_equal(found, list(expected.values())[:most], source)
         for life, message in failing.items():
             with pytest.raises(LaneCodeError) as caught:
                 lived(record, inputs[[*lives, life]], width, [*lives, life])

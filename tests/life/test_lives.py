@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
+from ecogym.lanes.host import lane_width
 from ecogym_agents import Agent, evaluate, live, rehearse
 from ecogym_agents.experiments.builtin import EXPERIMENTS
 from ecogym_agents.life import fused
@@ -52,6 +53,17 @@ def test_a_life_depends_on_neither_its_neighbours_nor_the_workers_nor_where_it_i
     assert np.array_equal(evaluate(experiment, genomes[::-3], seeds[::-3], workers=5), expected[::-3])
     monkeypatch.setattr(fused, "_WORK_PER_CALL", 300_000)
     assert np.array_equal(evaluate(experiment, genomes, seeds, workers=3), expected)
+
+
+@pytest.mark.parametrize("changes", [{}, VARIANTS[1]])
+def test_a_block_that_is_three_quarters_full_lives_as_a_full_one_does(changes):
+    experiment, some = short("forage-autonomous", **changes), lane_width(3) - 1
+    genomes, seeds = random_genomes(experiment, lane_width(4)), np.arange(lane_width(4))
+    full, part = (live(experiment, genomes[:count], seeds[:count], trace=True) for count in (None, some))
+    assert np.array_equal(evaluate(experiment, genomes[:some], seeds[:some]), full.fitness[:some])
+    assert np.array_equal(part.episode_rewards, full.episode_rewards[:some])
+    assert_same(part.weights, {name: rows[:some] for name, rows in full.weights.items()})
+    assert_same(part.trace, {name: rows[:some] for name, rows in full.trace.items()})
 
 
 def test_infancy_is_lived_but_not_scored():

@@ -73,7 +73,7 @@ def _cycle(
 
 
 def live_fused(batch: Batch, recorder: Recorder, cycles: int, stop: threading.Event) -> None:
-    live, stride = batch.bind(_live[bool(recorder.columns)]), max(1, _WORK_PER_CALL // batch.state.size)
+    live, stride = batch.bind(_live[bool(recorder.columns)], trim=True), max(1, _WORK_PER_CALL // batch.state.size)
     for start in range(0, cycles, stride):
         if stop.is_set() or not live(start, min(start + stride, cycles), *recorder.arrays):
             return

@@ -21,8 +21,8 @@ from ecogym_agents.parallel.threads import NEVER, share
 
 GENES_AT_ONCE = 4_000_000
 _BLOCKS_AT_ONCE = 8
-_FIRST_CACHE, _SECOND_CACHE = 2**15, 2**19
-"""In bytes, on a modest processor."""
+_FIRST_CACHE, _SECOND_CACHE = 2**15, 700_000
+"""The bytes of weights that stay in each. The second matters only with AVX-512, whose cores mostly have a megabyte."""
 _LANES_IN_A_CACHE_LINE = 16
 
 

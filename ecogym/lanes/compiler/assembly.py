@@ -4,17 +4,18 @@ import contextlib
 import ctypes
 import itertools
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from ecogym.errors import LaneCodeError
+from ecogym.lanes.compiler import trimming
 from ecogym.lanes.compiler.values import INT_RANGE, Location, Register, describe, is_own, kind_of
 
 MAX_INSTRUCTIONS = 500_000
 COSTLY = 100
 """What a check or a loop counts as. Such code must run only while some lane is switched on."""
 _SHARED = {"flag": "i1", "int": "i64", "float": "double", "address": "ptr"}
-_OWN = {"flag": "i1", "float": "float", "u32": "i32", "u64": "i64"}
+ELEMENTS = {"flag": "i1", "float": "float", "u32": "i32", "u64": "i64"}
 _CONVERSIONS = {("flag", "int"): "zext", ("flag", "float"): "uitofp", ("int", "float"): "sitofp"}
 NOWHERE, PROLOGUE = 1, 2
 """The bits of a block that never runs, and of the one that runs first."""
@@ -28,8 +29,10 @@ class Unreachable(Exception):
 class Assembly:
     """`mask` is the lanes that are switched on, or True for all. `location` is the line that errors blame."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, trimmed: bool) -> None:
         self.width = width
+        self.trimmed = trimmed
+        """Whether the last quarter of the lanes is unused."""
         self.lines: Lines = []
         self.prologue: list[str] = []
         self.constants: dict[Any, Register] = {}
@@ -71,6 +74,12 @@ class Assembly:
         self.declarations[f"declare {result} @{function}({types}){' memory(none) nounwind willreturn' * pure}"] = None
         return f"call {result} @{function}({', '.join(arguments)})"
 
+    def helper(self, write: Callable[..., str], element: str, *more: int) -> str:
+        """The name of the function that `write(name, element, width, *more)` defines."""
+        name = f"@{write.__name__}.{element}"
+        self.declarations[write(name, element, self.width, *more)] = None
+        return name
+
     def start(self, label: str, dominators: int) -> None:
         """Begin a new block."""
         self.emit(f"{label}:")
@@ -100,7 +109,7 @@ class Assembly:
         return f"<{self.width} x {element}>"
 
     def type_of(self, kind: str, own: bool) -> str:
-        return self.vector(_OWN[kind]) if own else _SHARED[kind]
+        return self.vector(ELEMENTS[kind]) if own else _SHARED[kind]
 
     def typed(self, value: Any, kind: str, own: bool) -> str:
         return f"{self.type_of(kind, own)} {self.operand(value, kind, own)}"
@@ -109,7 +118,7 @@ class Assembly:
         """A value's name, after widening it to this kind and, if `own`, spreading it to every lane."""
         if not isinstance(value, Register):
             literal = self._literal(value, kind, own)
-            return f"splat ({_OWN[kind]} {literal})" if own else literal
+            return f"splat ({ELEMENTS[kind]} {literal})" if own else literal
         if value.own or not own:
             if value.kind == kind:
                 return value.name
@@ -119,7 +128,7 @@ class Assembly:
                 )
             source, target = self.type_of(value.kind, own), self.type_of(kind, own)
             return self.compute(f"{_CONVERSIONS[value.kind, kind]} {source} {value.name} to {target}")
-        element, name = _OWN[kind], value.name
+        element, name = ELEMENTS[kind], value.name
         if element != _SHARED[value.kind]:
             conversion = _CONVERSIONS.get((value.kind, kind)) or ("fptrunc" if kind == "float" else "trunc")
             name = self.compute(f"{conversion} {_SHARED[value.kind]} {name} to {element}")
@@ -144,8 +153,15 @@ class Assembly:
             return str(int(value))
         return "0x" + struct.pack(">d", ctypes.c_float(value).value if own else value).hex()
 
+    def used(self, element: str, lanes: str) -> str:
+        """These lanes, with zero in any that are unused. All that leaves the lanes goes through here."""
+        if not self.trimmed:
+            return lanes
+        self.cost -= 1  # it only names registers
+        return self.compute(trimming.clearing(lanes, element, self.width))
+
     def lanes_as_integer(self, flag: Register) -> str:
-        return self.compute(f"bitcast {self.vector('i1')} {flag.name} to i{self.width}")
+        return self.compute(f"bitcast {self.vector('i1')} {self.used('i1', flag.name)} to i{self.width}")
 
     def any_lane(self, flag: Any) -> Any:
         if not is_own(flag):

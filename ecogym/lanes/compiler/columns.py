@@ -5,7 +5,7 @@ count read the last copy's element, and write nothing.
 """
 
 
-def loader(name: str, element: str, size: int, width: int) -> str:
+def loader(name: str, element: str, width: int, size: int) -> str:
     vector = f"<{width} x {element}>"
     strided = "\n".join(
         f"%item{lane} = load {element}, ptr %place{lane}, align 1\n"
@@ -34,7 +34,7 @@ ret {vector} %some
 }}"""
 
 
-def storer(name: str, element: str, size: int, width: int) -> str:
+def storer(name: str, element: str, width: int, size: int) -> str:
     vector = f"<{width} x {element}>"
     strided = "\n".join(
         f"%item{lane} = extractelement {vector} %lanes, i32 {lane}\n"

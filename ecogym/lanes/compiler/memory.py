@@ -1,14 +1,13 @@
 """Read and write fields, constants, rows and tables. No index gets to memory unchecked."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ecogym.lanes.compiler import columns
+from ecogym.lanes.compiler import columns, trimming
 from ecogym.lanes.compiler.arithmetic import binary, outside, select, unary, whole
-from ecogym.lanes.compiler.assembly import PROLOGUE, Assembly
+from ecogym.lanes.compiler.assembly import ELEMENTS, PROLOGUE, Assembly
 from ecogym.lanes.compiler.values import INT_RANGE, THIS_COPY, Indexed, Register, describe, is_own, kind_of
 from ecogym.lanes.fields import MAX_LENGTH
 from ecogym.lanes.shapes import NOT_YOURS, Constant, Place, RowShape, TableShape
@@ -42,7 +41,7 @@ def position(code: Assembly, index: Any, length: Any, noun: str) -> Any:
 
 def load_field(code: Assembly, place: Place) -> Any:
     if place.kind == "bits":
-        return code.register("u32", True, f"load {code.vector('i32')}, ptr {_slot(code, place.slot)}, align 4")
+        return _load_slot(code, place.slot, "u32")
     number = _load_slot(code, place.slot)
     return binary(code, "!=", number, 0) if place.kind == "flag" else number
 
@@ -82,15 +81,21 @@ def _slot(code: Assembly, slot: Any) -> str:
     return code.compute(f"getelementptr inbounds [{code.width} x float], ptr %slots, {code.typed(slot, 'int', False)}")
 
 
-def _load_slot(code: Assembly, slot: Any) -> Register:
-    return code.register("float", True, f"load {code.vector('float')}, ptr {_slot(code, slot)}, align 4")
+def _load_slot(code: Assembly, slot: Any, kind: str = "float") -> Register:
+    vector, place = code.type_of(kind, True), _slot(code, slot)
+    if code.trimmed:
+        return code.register(kind, True, f"call {vector} {code.helper(trimming.load, ELEMENTS[kind])}(ptr {place})")
+    return code.register(kind, True, f"load {vector}, ptr {place}, align 4")
 
 
 def _store_slot(code: Assembly, slot: Any, value: Any, kind: str) -> None:
-    place = f"ptr {_slot(code, slot)}, align 4"
     if code.mask is not True:
-        value = select(code, code.mask, value, code.register(kind, True, f"load {code.type_of(kind, True)}, {place}"))
-    code.emit(f"store {code.typed(value, kind, True)}, {place}")
+        value = select(code, code.mask, value, _load_slot(code, slot, kind))
+    place, lanes = _slot(code, slot), code.typed(value, kind, True)
+    if code.trimmed:
+        code.emit(f"call void {code.helper(trimming.store, ELEMENTS[kind])}(ptr {place}, {lanes})")
+    else:
+        code.emit(f"store {lanes}, ptr {place}, align 4")
 
 
 def _lane_numbers(code: Assembly) -> Register:
@@ -113,14 +118,18 @@ def _overload(code: Assembly, element: str) -> str:
     return f"v{code.width}{ {'float': 'f32', 'double': 'f64'}.get(element, element) }.v{code.width}p0"
 
 
+def _switched_on(code: Assembly) -> str:
+    return f"{code.vector('i1')} {code.used('i1', code.operand(code.mask, 'flag', True))}"
+
+
 def _gather(code: Assembly, element: str, pointers: str) -> str:
-    vector, mask = code.vector(element), code.typed(code.mask, "flag", True)
+    vector, mask = code.vector(element), _switched_on(code)
     name, pointers = f"llvm.masked.gather.{_overload(code, element)}", f"{code.vector('ptr')} {pointers}"
     return code.call(vector, name, pointers, "i32 1", mask, f"{vector} zeroinitializer")
 
 
 def _scatter(code: Assembly, element: str, values: str, pointers: str) -> None:
-    name, mask = f"llvm.masked.scatter.{_overload(code, element)}", code.typed(code.mask, "flag", True)
+    name, mask = f"llvm.masked.scatter.{_overload(code, element)}", _switched_on(code)
     code.emit(
         code.call("void", name, f"{code.vector(element)} {values}", f"{code.vector('ptr')} {pointers}", "i32 1", mask)
     )
@@ -220,7 +229,8 @@ class Element:
         code = self.code
         if self.offsets is not None:
             return code.compute(_gather(code, self.element, self._pointers()))
-        return code.compute(f"call {code.vector(self.element)} {self._helper(columns.loader)}({self._column()})")
+        loader = code.helper(columns.loader, self.element, self.dtype.itemsize)
+        return code.compute(f"call {code.vector(self.element)} {loader}({self._column()})")
 
     def store_raw(self, values: str) -> None:
         code = self.code
@@ -230,9 +240,11 @@ class Element:
         elif self.offsets is not None or code.mask is not True:
             _scatter(code, self.element, values, self._pointers())
         else:
-            code.emit(
-                f"call void {self._helper(columns.storer)}({self._column()}, {code.vector(self.element)} {values})"
+            storer, used = (
+                code.helper(columns.storer, self.element, self.dtype.itemsize),
+                code.used(self.element, values),
             )
+            code.emit(f"call void {storer}({self._column()}, {code.vector(self.element)} {used})")
 
     def _pointers(self) -> str:
         code, offsets = self.code, self.offsets
@@ -252,8 +264,3 @@ class Element:
     def _column(self) -> str:
         assert self.across
         return ", ".join([f"ptr {self.pointer}", *(self.code.typed(value, "int", False) for value in self.across)])
-
-    def _helper(self, write: Callable[[str, str, int, int], str]) -> str:
-        name = f"@{write.__name__}.{self.element}"
-        self.code.declarations[write(name, self.element, self.dtype.itemsize, self.code.width)] = None
-        return name
