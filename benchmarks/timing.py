@@ -54,16 +54,15 @@ def command(*arguments, **env):
 
 
 def seconds_and_megabytes(*arguments):
-    """Of one `ecogym` command, in a process of its own. Unix only."""
+    """Of one `ecogym` command; the memory is that of its largest process. Unix only.
+
+    A process inherits its parent's peak, so a small one starts the command.
+    """
+    script = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
+    script += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "ecogym_agents", *map(str, arguments)],
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    assert not status, arguments
-    return time.perf_counter() - began, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    peak = int(python("-c", script, sys.executable, "-m", "ecogym_agents", *arguments))
+    return time.perf_counter() - began, peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def table(*columns):

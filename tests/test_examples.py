@@ -92,6 +92,7 @@ def test_evolution_improves_in_other_envs(name):
     assert last > first + 50
 
 
+@pytest.mark.slow
 def test_a_wrapper_changes_what_evolves():
     turning = example("costly_turns", 8)
     assert turning[1.0] < turning[0.0] / 3
@@ -179,6 +180,7 @@ def test_our_cart_pole_steps_as_gymnasiums_does_from_the_same_states():
     assert 0 < sum(ends) < 40
 
 
+@pytest.mark.slow
 def test_a_champion_of_our_cart_pole_solves_the_real_one():
     assert example("pole_balancing")["in CartPole-v1"] >= gym.spec("CartPole-v1").reward_threshold
 

@@ -76,6 +76,7 @@ def test_with_a_worker_killed_midway_the_results_are_a_local_runs_bytes(address)
     assert not contents("b")
 
 
+@pytest.mark.slow
 def test_a_users_organism_travels_to_workers_that_lack_its_file(address):
     for name in ("smoother.py", "smoother.toml"):
         shutil.copy(ROOT / "examples" / name, name)
@@ -86,6 +87,7 @@ def test_a_users_organism_travels_to_workers_that_lack_its_file(address):
     assert results("remote") == results("local")
 
 
+@pytest.mark.slow
 def test_a_worker_with_another_version_gets_one_line(address):
     init = Path(
         shutil.copytree(ROOT / "ecogym", "other/ecogym", ignore=shutil.ignore_patterns("__pycache__")), "__init__.py"
@@ -106,6 +108,7 @@ def test_a_worker_on_another_python_is_refused_by_name(address):
         assert process.poll() is None
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_gets_one_line(scheduler, address):
     command = [*COMMAND, *SWEEP, "--cluster", address]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process, distributed.Client(address) as client:
@@ -116,6 +119,7 @@ def test_a_lost_scheduler_gets_one_line(scheduler, address):
     assert "no workers yet" in waiting and error.startswith("error: ") and "scheduler has gone" in error
 
 
+@pytest.mark.slow
 def test_a_port_with_no_scheduler_gets_one_line():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -51,6 +51,7 @@ def test_episodes_end_by_truncation_with_plain_python_values(env_id):
 
 
 @pytest.mark.parametrize("env_id", ENV_IDS[:2])
+@pytest.mark.slow
 def test_a_continuing_task_keeps_its_heading_exact_for_a_million_turns(env_id):
     envs = gym.make_vec(env_id, 1, max_episode_steps=-1, food=1)
     envs.reset(seed=0)

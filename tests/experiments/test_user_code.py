@@ -123,6 +123,7 @@ def test_a_method_with_the_wrong_arguments_is_blamed_where_it_is_defined():
         evaluate(Experiment.load(write(source=SOURCE.replace("observation, info", "observation"))), np.zeros(3), [0])
 
 
+@pytest.mark.slow
 def test_mistakes_reach_the_command_line_as_one_line_and_leave_nothing_in_the_way():
     assert "mine.py:22: rate cannot be" in refusal("evolve", write("self.rate = x"))
     assert "mine.py:22: index 5 is outside" in refusal("evolve", write("x = observation[5 * (self.age > 9)]"))
@@ -137,6 +138,7 @@ def test_two_folders_may_each_have_a_module_of_the_same_name():
     assert evaluate(refusing, np.zeros(3), [0])[0] == 0
 
 
+@pytest.mark.slow
 def test_a_run_resumes_past_a_new_comment_but_not_past_changed_code():
     evolve(write(), "run")
     cli("evolve", write(source="# A note.\n" + SOURCE), "--out", "run", "--generations", 3)

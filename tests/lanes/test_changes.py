@@ -133,6 +133,7 @@ def run_world(helpers="PAY = 1\ndef pay(): return PAY", table=(0, 10), arguments
     return float(done.stdout), "Compiling" in done.stderr
 
 
+@pytest.mark.slow
 def test_the_next_process_compiles_a_users_code_only_if_it_has_changed():
     assert run_world() == (11, True)
     assert run_world() == (11, False)
@@ -141,6 +142,7 @@ def test_the_next_process_compiles_a_users_code_only_if_it_has_changed():
     assert run_world("PAY = 2\ndef pay(): return -PAY") == (8, True)
 
 
+@pytest.mark.slow
 def test_a_damaged_cache_file_is_a_miss_and_is_mended():
     run_world()
     first, second = sorted(Path("cache").rglob("*.nbc"))

@@ -40,6 +40,7 @@ def test_envs_and_lives_work_in_a_child_after_the_parent_has_used_them(method):
         assert pool.apply_async(some_lives).get(120) == expected
 
 
+@pytest.mark.slow
 def test_many_processes_start_at_once_on_a_cold_cache_and_then_none_compiles():
     env = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").resolve())}
     command = [sys.executable, "-c", "import logging; logging.basicConfig(level='INFO'); " + FIRST_STEP]
@@ -56,7 +57,8 @@ def copy_of_the_package():
     return Path(shutil.copytree(ROOT / "ecogym", "ecogym", ignore=shutil.ignore_patterns("__pycache__")))
 
 
-def test_editing_a_world_never_runs_stale_code():
+def test_editing_a_world_never_runs_stale_code(monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     stone = copy_of_the_package() / "worlds/stone.py"
     assert python("-c", FIRST_STEP).stdout == "0.0\n"
     assert list(Path("ecogym").rglob("*.nbc"))
@@ -116,6 +118,7 @@ def test_help_needs_no_numba():
     assert "evolve" in cli("--help").stdout
 
 
+@pytest.mark.slow
 def test_a_class_with_no_file_travels_to_spawned_workers():
     script = """import gymnasium as gym, ecogym
 from ecogym.worlds.stone import Stone

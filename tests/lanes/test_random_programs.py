@@ -10,7 +10,7 @@ from programs import Writer
 LIVES = 37
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(8, 30))])
 def test_a_random_program_means_the_same_compiled_at_any_width_as_in_python(seed):
     source = Writer(seed).source()
     record, inputs = define(source)(), np.random.default_rng(seed).normal(size=(LIVES, 2))

@@ -26,8 +26,17 @@ VARIANTS = [
 ]
 
 
+ONE_OF_EACH = [
+    ("forage-autonomous", {}),
+    ("grid-autoteaching", {}),
+    ("stone-predictive", {}),
+    ("forage-blind", VARIANTS[1]),
+]
+ALL = [*((name, {}) for name in EXPERIMENTS), *(("forage-blind", variant) for variant in VARIANTS)]
+
+
 @pytest.mark.parametrize(
-    ("name", "changes"), [*((name, {}) for name in EXPERIMENTS), *(("forage-blind", v) for v in VARIANTS)]
+    ("name", "changes"), [pytest.param(*case, marks=() if case in ONE_OF_EACH else pytest.mark.slow) for case in ALL]
 )
 def test_the_three_ways_to_live_agree_to_the_bit(name, changes):
     experiment = short(name, **{"life__episodes": 12, "env__max_episode_steps": 37} | changes)

@@ -141,6 +141,7 @@ def test_autonomous_foragers_descend_from_judging_ones(biases):
         evolve(autonomous.experiment.replace({"organism.hidden": 3}), start=judging)
 
 
+@pytest.mark.slow
 def test_after_the_documented_recipe_the_judge_and_the_gates_switch():
     settings = {"env.noise_range": [-1, 1], "evolution.generations": 200}
     judging = evolve(Experiment.load("forage-judging", settings))

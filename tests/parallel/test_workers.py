@@ -52,6 +52,7 @@ def test_a_small_job_starts_no_process():
 
 
 @posix_only
+@pytest.mark.slow
 def test_lives_are_the_same_on_workers_whatever_befalls_them(eager, monkeypatch, caplog):
     def lives(experiment, workers):
         return live(experiment, genomes, range(20), workers, trace=["action", "next_info.away"])
@@ -206,6 +207,7 @@ def is_gone(process):
 
 @posix_only
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill"])
+@pytest.mark.slow
 def test_a_stopped_sweep_leaves_no_process_and_loses_no_finished_run(how):
     def finished():
         runs = (load(path.parent) for path in Path("out").glob("runs/*/checkpoint.npz"))

@@ -57,6 +57,7 @@ def test_more_generations_extend_and_fewer_never_truncate():
     assert contents("run") == before
 
 
+@pytest.mark.slow
 def test_killed_again_and_again_even_while_saving_it_ends_as_an_unbroken_run():
     for pause in (0.0, 0.013, 0.05):
         reached = stored_generations()
@@ -112,6 +113,7 @@ def test_killed_before_its_first_checkpoint_it_starts_again():
     assert_ends_as_an_unbroken_run(3)
 
 
+@pytest.mark.slow
 def test_interrupted_at_any_line_it_ends_as_an_unbroken_run(monkeypatch):
     monkeypatch.setattr(checkpointer, "SAVE_EVERY_SECONDS", 0)
     monkeypatch.setattr(checkpointer, "SAVE_EVERY_WRITES", 0)
@@ -142,6 +144,7 @@ def test_interrupted_at_any_line_it_ends_as_an_unbroken_run(monkeypatch):
 
 @posix_only
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.slow
 def test_ctrl_c_or_sigterm_saves_and_says_how_to_resume(stop, status):
     with interruptible(*EVOLVE, "1000000") as process:
         saved = wait_until(stored_generations)
@@ -262,6 +265,7 @@ def test_reading_a_run_needs_no_numba():
 
 
 @pytest.mark.parametrize("parents", [10, 3000])
+@pytest.mark.slow
 def test_memory_follows_the_genes(parents):
     changes = {"organism__kind": "feedforward", "organism__hidden": [100, 100], "env__max_episode_steps": 1}
     big = short(

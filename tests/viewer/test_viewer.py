@@ -76,6 +76,7 @@ def test_an_mp4_holds_the_chosen_episodes_and_shows_in_a_notebook():
     assert recording._repr_html_().startswith("<video")
 
 
+@pytest.mark.slow
 def test_a_long_recording_needs_no_more_memory_than_a_short_one():
     run, peaks = evolve(short("forage-blind", life__episodes=6)), []
     for episodes in (1, 1, 6):
