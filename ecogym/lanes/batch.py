@@ -16,6 +16,8 @@ from ecogym.lanes.kernels import Bound, Kernel
 from ecogym.lanes.layout import Layout
 
 MAX_BYTES = 4 * 2**30
+TRIMMED = 3 / 4
+"""The share of its lanes that a trimmed block uses."""
 _CACHE_LINE = 64
 
 
@@ -41,7 +43,7 @@ class Batch:
         `trim` is for a kernel that runs long enough to repay compiling it again: where the copies fill only three
         quarters of a block, the last quarter is then left out.
         """
-        return kernel.bind(self.layout, self.state, trim and self.width / 2 < self.count <= self.width * 3 / 4)
+        return kernel.bind(self.layout, self.state, trim and self.width / 2 < self.count <= self.width * TRIMMED)
 
     def run(self, kernel: Kernel, *arguments: Any) -> Any:
         return self.bind(kernel)(*arguments)

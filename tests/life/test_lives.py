@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from ecogym.lanes.host import lane_width
+from ecogym.lanes.kernels import Kernel
 from ecogym_agents import Agent, evaluate, live, rehearse
 from ecogym_agents.experiments.builtin import EXPERIMENTS
 from ecogym_agents.life import fused
@@ -73,6 +74,21 @@ def test_a_block_that_is_three_quarters_full_lives_as_a_full_one_does(changes):
     assert np.array_equal(part.episode_rewards, full.episode_rewards[:some])
     assert_same(part.weights, {name: rows[:some] for name, rows in full.weights.items()})
     assert_same(part.trace, {name: rows[:some] for name, rows in full.trace.items()})
+
+
+@pytest.mark.parametrize("registers", [1, 2, 3, 4, 5, 6, 7, 8])
+def test_on_one_thread_a_few_lives_are_padded_by_less_than_one_register(registers, monkeypatch):
+    lanes, bind = [], Kernel.bind
+
+    def counting(kernel, layout, state, trimmed):
+        if kernel is fused._live[False]:
+            lanes.append(len(state) * state.shape[-1] * (0.75 if trimmed else 1))
+        return bind(kernel, layout, state, trimmed)
+
+    monkeypatch.setattr(Kernel, "bind", counting)
+    count = lane_width(registers) - 1
+    evaluate(short("stone-reactive"), np.ones(9), range(count), workers=1)
+    assert sum(lanes) == count + 1
 
 
 def test_infancy_is_lived_but_not_scored():

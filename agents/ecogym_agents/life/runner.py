@@ -1,6 +1,7 @@
 """Choose the fastest driver that is true to an experiment, and live a batch of lives with it."""
 
 import contextlib
+import functools
 import itertools
 import threading
 from collections.abc import Collection, Sequence
@@ -10,6 +11,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from ecogym.lanes.batch import TRIMMED
 from ecogym.lanes.host import lane_width
 from ecogym_agents.experiments.plan import Plan
 from ecogym_agents.life.birth import BodyLayout, Newborns
@@ -92,16 +94,19 @@ class Runner:
         count, width = len(self.newborns), self._width(len(self.newborns))
         most = GENES_AT_ONCE // (width * self.bodies.layout.size)
         size = 1 if self.alone else width * max(1, min(_BLOCKS_AT_ONCE, most, -(-count // (width * workers))))
-        whole = count - count % width if self._width(count % width) < width else count  # the rest need less padding
-        parts = [slice(start, end) for start, end in itertools.pairwise([*range(0, whole, size), whole, count])]
-        return share(self.live_part, [part for part in parts if part.start < part.stop], workers)
+        # A trimmed block has code of its own to load, which pays only where one thread lives a few blocks.
+        rest, trim = count % width, self.fused and count < width * (4 if workers == 1 else 1)
+        apart = self._width(rest) < width or (trim and rest <= width * TRIMMED)  # the rest then need less padding
+        ends = [*range(0, count - rest * apart, size), count - rest * apart, count]
+        parts = [slice(start, end) for start, end in itertools.pairwise(ends) if start < end]
+        return share(functools.partial(self.live_part, trim=trim), parts, workers)
 
-    def live_part(self, part: slice, stop: threading.Event = NEVER) -> Lives:
+    def live_part(self, part: slice, stop: threading.Event = NEVER, trim: bool = False) -> Lives:
         newborns, bodies, env = self.newborns[part], self.bodies, self.plan.env
         body, batch = bodies.body, bodies.bear(newborns, self._width(len(newborns)))
         recorder = Recorder(batch, self.columns, self.episodes, self.cycles)
         if self.fused:
-            live_fused(batch, recorder, self.cycles, stop)
+            live_fused(batch, recorder, self.cycles, stop, trim)
         elif self.alone:
             live_alone(body, batch, recorder, env, int(newborns.seeds[0]))
         elif self.experience:
