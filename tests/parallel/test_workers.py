@@ -51,6 +51,12 @@ def test_a_small_job_starts_no_process():
     assert not processes.are_running()
 
 
+def test_a_warning_in_a_worker_comes_home_with_its_category(eager):
+    experiment = balancing(lambda seed: np.float64(seed) / 0)
+    with pytest.warns(RuntimeWarning, match="divide by zero"):
+        evaluate(experiment, random_genomes(experiment, 8), range(8), workers=2)
+
+
 @posix_only
 @pytest.mark.slow
 def test_lives_are_the_same_on_workers_whatever_befalls_them(eager, monkeypatch, caplog):

@@ -78,7 +78,7 @@ class Dispatcher(Generic[Label]):
             self._running[self.executor.submit(_listening, *call.arguments)] = call
 
 
-def _listening(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[Any], list[str]]:
+def _listening(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list[Any], list[Warning]]:
     """In a worker: the call's result, with what ecogym logged and what anyone warned of meanwhile."""
     records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     log.addHandler(handler := logging.handlers.QueueHandler(records))
@@ -88,12 +88,17 @@ def _listening(function: Callable[..., Any], *arguments: Any) -> tuple[Any, list
             result = function(*arguments)
     finally:
         log.removeHandler(handler)
-    return result, [records.get() for _ in range(records.qsize())], [str(warning.message) for warning in warned]
+    return result, [records.get() for _ in range(records.qsize())], list(map(_as_built_in, warned))
 
 
-def _repeating(result: Any, records: list[logging.LogRecord], warned: list[str]) -> Any:
+def _as_built_in(warning: warnings.WarningMessage) -> Warning:
+    """The nearest category that is sure to be had in the parent, so that the user's filters still apply."""
+    return next(kind for kind in warning.category.__mro__ if kind.__module__ == "builtins")(str(warning.message))
+
+
+def _repeating(result: Any, records: list[logging.LogRecord], warned: list[Warning]) -> Any:
     for record in records:
         log.log(record.levelno, "%s", record.getMessage())
-    for message in warned:
-        warnings.warn(message, stacklevel=1)
+    for warning in warned:
+        warnings.warn(warning, stacklevel=1)
     return result
