@@ -97,7 +97,8 @@ class Runner:
         # A trimmed block has code of its own to load, which pays only where one thread lives a few blocks.
         rest, trim = count % width, self.fused and count < width * (4 if workers == 1 else 1)
         apart = self._width(rest) < width or (trim and rest <= width * TRIMMED)  # the rest then need less padding
-        ends = [*range(0, count - rest * apart, size), count - rest * apart, count]
+        whole = count - rest if apart else count
+        ends = [*range(0, whole, size), whole, count]
         parts = [slice(start, end) for start, end in itertools.pairwise(ends) if start < end]
         return share(functools.partial(self.live_part, trim=trim), parts, workers)
 
