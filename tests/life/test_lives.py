@@ -77,7 +77,8 @@ def test_a_block_that_is_three_quarters_full_lives_as_a_full_one_does(changes):
 
 
 @pytest.mark.parametrize("registers", [1, 2, 3, 4, 5, 6, 7, 8])
-def test_on_one_thread_a_few_lives_are_padded_by_less_than_one_register(registers, monkeypatch):
+@pytest.mark.parametrize("spare", [1, lane_width(1) // 4, lane_width(1) - 1])
+def test_on_one_thread_a_few_lives_are_padded_to_the_next_whole_register(registers, spare, monkeypatch):
     lanes, bind = [], Kernel.bind
 
     def counting(kernel, layout, state, trimmed):
@@ -86,9 +87,9 @@ def test_on_one_thread_a_few_lives_are_padded_by_less_than_one_register(register
         return bind(kernel, layout, state, trimmed)
 
     monkeypatch.setattr(Kernel, "bind", counting)
-    count = lane_width(registers) - 1
+    count = lane_width(registers) - spare
     evaluate(short("stone-reactive"), np.ones(9), range(count), workers=1)
-    assert sum(lanes) == count + 1
+    assert sum(lanes) == count + spare
 
 
 def test_infancy_is_lived_but_not_scored():

@@ -94,8 +94,10 @@ class Runner:
         count, width = len(self.newborns), self._width(len(self.newborns))
         most = GENES_AT_ONCE // (width * self.bodies.layout.size)
         size = 1 if self.alone else width * max(1, min(_BLOCKS_AT_ONCE, most, -(-count // (width * workers))))
-        # A trimmed block has code of its own to load, which pays only where one thread lives a few blocks.
-        rest, trim = count % width, self.fused and count < width * (4 if workers == 1 else 1)
+        # A trimmed block has code of its own to load, which pays only where one thread lives a few blocks. And its
+        # unused quarter must be a whole register.
+        rest, few = count % width, count < width * (4 if workers == 1 else 1)
+        trim = self.fused and few and self._width(rest) == lane_width(registers=4)
         apart = self._width(rest) < width or (trim and rest <= width * TRIMMED)  # the rest then need less padding
         whole = count - rest if apart else count
         ends = [*range(0, whole, size), whole, count]
